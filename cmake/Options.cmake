@@ -1,0 +1,12 @@
+option(TENSORWIRE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TENSORWIRE_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TENSORWIRE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(TENSORWIRE_BUILD_CLI "Build the tensorwire command" ${PROJECT_IS_TOP_LEVEL})
+option(TENSORWIRE_BUILD_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
+option(TENSORWIRE_WITH_PROTOBUF "Build the protobuf layer if protobuf is found" ON)
+option(TENSORWIRE_WITH_GRPC "Build the gRPC layer if gRPC is found" ON)
+option(TENSORWIRE_WERROR "Treat warnings in the source as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()

@@ -1,0 +1,1 @@
+# The object library tensorwire_simd.
