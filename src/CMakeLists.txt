@@ -1,1 +1,26 @@
+# One of the libraries that users link: tensorwire_<name>, also known as tensorwire::<name>.
+function(tensorwire_public_library name)
+  add_library(tensorwire_${name} ${ARGN})
+  add_library(tensorwire::${name} ALIAS tensorwire_${name})
+  tensorwire_library_code(tensorwire_${name})
+  target_compile_features(tensorwire_${name} PUBLIC cxx_std_20)
+  target_include_directories(tensorwire_${name} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  set_target_properties(tensorwire_${name} PROPERTIES EXPORT_NAME ${name})
+endfunction()
+
+# core/, codec/ and io/ each add their files to this.
+add_library(tensorwire_objects OBJECT)
+tensorwire_library_code(tensorwire_objects)
+
 add_subdirectory(simd)
+add_subdirectory(core)
+add_subdirectory(codec)
+add_subdirectory(io)
+
+set(core_objects $<TARGET_OBJECTS:tensorwire_objects> $<TARGET_OBJECTS:tensorwire_simd>)
+tensorwire_public_library(core ${core_objects})
+
+if(Protobuf_FOUND)
+  add_subdirectory(message)
+endif()

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "tensorwire/source.h"
+#include "tensorwire/tensor.h"
+
+namespace tensorwire {
+
+/// Copies a view, or anything else that encoders take, into a new tensor.
+TENSORWIRE_API Result<Tensor> to_tensor(TensorView tensor);
+
+/// Copies with a change of dtype, by the rules of `convert_to`:
+///
+///  - float16, bfloat16, float32 and float64 among each other, rounded once to nearest even;
+///  - float8 and float4 kinds, and integers, to float32;
+///  - integers among each other, where a value that does not fit is a `lossy` error;
+///  - any dtype to itself.
+///
+/// Quantized and sub-byte integers count as integers. Anything else is `unsupported`.
+TENSORWIRE_API Result<Tensor> convert(TensorView tensor, DType dtype);
+
+template <detail::Source S>
+Result<Tensor> to_tensor(const S& source) {
+  return detail::with_view(source, [](const TensorView& view) { return to_tensor(view); });
+}
+
+template <detail::Source S>
+Result<Tensor> convert(const S& source, DType dtype) {
+  return detail::with_view(source, [&](const TensorView& view) { return convert(view, dtype); });
+}
+
+}  // namespace tensorwire

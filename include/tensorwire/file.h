@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+
+#include "tensorwire/options.h"
+#include "tensorwire/shared_tensor.h"
+#include "tensorwire/source.h"
+
+// Files that hold one tensor: a serialized TensorProto, or NumPy's .npy. Readers tell the two apart
+// by their content; save writes .npy when the path ends in ".npy".
+namespace tensorwire {
+
+/// Reads a file, or a pipe, into a new tensor. A raw payload goes straight to its destination.
+TENSORWIRE_API Result<Tensor> load(const std::filesystem::path& path,
+                                   const DecodeOptions& options = {});
+
+/// Maps the file if view() accepts it, and otherwise loads it; is_mapped() tells which.
+///
+/// Replacing or deleting the file, as save does, is safe. If it is truncated or rewritten in place,
+/// the mapping changes with it, and reading a page past the new end raises SIGBUS.
+TENSORWIRE_API Result<SharedTensor> map_file(const std::filesystem::path& path,
+                                             const DecodeOptions& options = {});
+
+/// Writes a temporary file, syncs it and renames it, so a failure or a crash leaves the old file
+/// whole. A raw payload is always aligned, so that map_file needs no copy.
+TENSORWIRE_API Result<void> save(const std::filesystem::path& path, TensorView tensor,
+                                 const EncodeOptions& options = {});
+
+template <detail::Source S>
+Result<void> save(const std::filesystem::path& path, const S& source,
+                  const EncodeOptions& options = {}) {
+  return detail::with_view(source, [&](const TensorView& v) { return save(path, v, options); });
+}
+
+}  // namespace tensorwire

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <google/protobuf/descriptor.h>
+#include <google/protobuf/message.h>
+
+#include <string>
+#include <vector>
+
+#include "tensorwire/tensor_ref.h"
+#include "tensorwire/tensor_set.h"
+#include "tensorwire/tensorwire.h"
+
+// Tensors inside the caller's own message types, generated or dynamic. A tensor message is known by
+// its fields, not its package, and they decide the dialect whatever the options say.
+//
+// On a message, `convert_to` a floating type touches floating tensors only, an integer type touches
+// integer tensors only, and no dtype attribute elsewhere in the message is updated.
+namespace tensorwire {
+
+/// Lists the tensors in a serialized message, in wire order, and reads none of their values. Fields
+/// that cannot lead to a tensor are skipped unread, so parse may still refuse the message.
+TENSORWIRE_API Result<std::vector<TensorRef>> find_tensors(Input wire,
+                                                           const google::protobuf::Descriptor& type,
+                                                           const DecodeOptions& options = {});
+
+template <detail::TemporaryInput R>
+Result<std::vector<TensorRef>> find_tensors(R&&, const google::protobuf::Descriptor&,
+                                            const DecodeOptions& = {}) = delete;  // would dangle
+
+/// Decodes the tensors, and has protobuf parse everything else into `rest`, where each tensor stays
+/// as a stub: dtype, shape and extras, but no values. After a failure `rest` is clear.
+///
+/// Variant, resource and map tensors stay whole in `rest`, less the plain tensors nested in them.
+/// So do ONNX tensors in external files, unless `external_data_dir` is set.
+TENSORWIRE_API Result<TensorSet> parse(Input wire, google::protobuf::Message& rest,
+                                       const DecodeOptions& options = {});
+
+/// As parse, reusing the memory of `reused` unless one of its tensors is still shared. After a
+/// failure `reused` is empty.
+TENSORWIRE_API Result<void> parse_into(Input wire, google::protobuf::Message& rest,
+                                       TensorSet& reused, const DecodeOptions& options = {});
+
+/// Writes `rest` with each tensor in its place. A tensor added with set() needs no stub: missing
+/// map entries and singular messages are made, and an index one past the end appends.
+///
+/// TensorFlow reads a stub as zeros, so these are errors: a stub that has elements and no entry, an
+/// entry whose path leads to no tensor field, and a parsed entry whose stub has changed or moved.
+/// ONNX tensors in external files stay there unless they were replaced or converted.
+TENSORWIRE_API Result<std::string> serialize(const google::protobuf::Message& rest,
+                                             const TensorSet& tensors,
+                                             const EncodeOptions& options = {});
+
+/// As serialize, but large payloads are shared, as by encode_parts, instead of copied.
+TENSORWIRE_API Result<Parts> serialize_parts(const google::protobuf::Message& rest,
+                                             const TensorSet& tensors,
+                                             const EncodeOptions& options = {});
+
+namespace detail {
+TENSORWIRE_API Result<Tensor> from_message(const google::protobuf::Message& proto,
+                                           const DecodeOptions& options);
+TENSORWIRE_API Result<void> to_message(const TensorView& tensor, google::protobuf::Message& proto,
+                                       const EncodeOptions& options);
+}  // namespace detail
+
+/// Decodes a tensor message that protobuf has parsed already.
+template <class Proto>
+Result<Tensor> from_proto(const Proto& proto, const DecodeOptions& options = {}) {
+  return detail::from_message(proto, options);
+}
+
+/// Replaces the dtype, shape and values of a tensor message, and keeps its extras, such as an ONNX
+/// name. A failure leaves it as it was.
+template <class Proto>
+Result<void> to_proto(TensorView tensor, Proto& proto, const EncodeOptions& options = {}) {
+  return detail::to_message(tensor, proto, options);
+}
+
+template <class Proto, detail::Source S>
+Result<void> to_proto(const S& source, Proto& proto, const EncodeOptions& options = {}) {
+  return detail::with_view(source,
+                           [&](const TensorView& v) { return to_proto(v, proto, options); });
+}
+
+}  // namespace tensorwire

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "tensorwire/dtype.h"
+
+namespace tensorwire {
+
+/// Whose TensorProto it is.
+enum class Dialect : std::uint8_t { tensorflow, hydrosphere, onnx };
+
+enum class Encoding : std::uint8_t {
+  automatic,  ///< As it was parsed, else raw (typed for strings).
+  raw,        ///< `tensor_content` or `raw_data`.
+  typed,      ///< The dtype's own repeated field, with every value.
+  compact,    ///< The smaller of raw, and typed less a repeated tail (which ONNX has to keep).
+};
+
+/// The enumerator's name.
+TENSORWIRE_API std::string_view to_string(Dialect dialect) noexcept;
+TENSORWIRE_API std::string_view to_string(Encoding encoding) noexcept;
+
+/// Bounds on one call; over a whole message they are summed. They apply before memory is taken.
+struct Limits {
+  /// Memory for elements, after conversion. A string counts its characters plus 8 bytes.
+  std::size_t max_decoded_bytes = SIZE_MAX;
+  /// The part of that which is not on the wire: repeats of the last value, or zeros.
+  std::size_t max_fill_bytes = std::size_t{256} << 20;
+  /// Nesting of messages and groups. Values above 1000 count as 1000, to spare the stack.
+  int max_depth = 100;
+  /// Tensors in one message. Each takes a few hundred bytes, however small it is on the wire.
+  std::size_t max_tensors = SIZE_MAX;
+};
+
+struct DecodeOptions {
+  Dialect dialect = Dialect::tensorflow;
+  /// Converts while filling, by the rules of convert().
+  std::optional<DType> convert_to{};
+  /// Accepts all that TensorFlow accepts, even where it throws the sender's values away.
+  bool lenient = false;
+  Limits limits{};
+  /// The folder that ONNX external data is relative to. While it is empty, no file is opened.
+  std::filesystem::path external_data_dir{};
+};
+
+struct EncodeOptions {
+  Dialect dialect = Dialect::tensorflow;
+  Encoding encoding = Encoding::automatic;
+  /// Converts while writing, by the rules of convert().
+  std::optional<DType> convert_to{};
+  /// Starts a raw payload at a multiple of 64 bytes in the outermost output.
+  bool align = false;
+  /// The name of a single ONNX tensor. Other dialects have none, and messages keep their own.
+  std::string name{};
+};
+
+}  // namespace tensorwire

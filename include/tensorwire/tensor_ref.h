@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "tensorwire/decode.h"
+#include "tensorwire/shared_tensor.h"
+
+namespace tensorwire {
+namespace detail {
+struct FoundTensors;
+struct RefAccess;
+}  // namespace detail
+
+/// A tensor found inside a message, not yet decoded. It borrows the input's bytes, but not its list
+/// of slices, and is cheap to copy. Errors name its path.
+class TENSORWIRE_API TensorRef {
+ public:
+  /// Such as `node[3].attr["value"].tensor`; "." if the message is itself the tensor.
+  std::string path;
+  /// What people call it: its ONNX name, else the map key it is stored under, else the name of its
+  /// node (in ONNX, the node's output). It may be empty, and need not be unique.
+  std::string name;
+  TensorInfo info;
+
+  /// With the options that find_tensors was given.
+  Result<Tensor> decode() const;
+  /// With other options, as for a single tensor. The message's type still decides the dialect.
+  Result<Tensor> decode(const DecodeOptions& options) const;
+  Result<void> decode_into(Tensor& reused) const;
+
+  /// Points into the input, on the terms of tensorwire::view.
+  Result<TensorView> view() const;
+
+  /// Maps ONNX external data on the terms of map_file, and decodes anything else.
+  Result<SharedTensor> map() const;
+
+ private:
+  friend struct detail::RefAccess;
+
+  TensorRef() = default;
+
+  std::shared_ptr<const detail::FoundTensors> found_;
+  std::size_t index_ = 0;
+};
+
+/// Applies the size limits to these tensors together, as parse does. Each decode() applies them to
+/// its own tensor only, so call this before decoding many from an untrusted message.
+TENSORWIRE_API Result<void> check_limits(std::span<const TensorRef> tensors, const Limits& limits);
+
+}  // namespace tensorwire

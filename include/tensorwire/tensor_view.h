@@ -1,0 +1,132 @@
+#pragma once
+
+#include <cstddef>
+#include <ranges>
+#include <span>
+#include <utility>
+
+#include "tensorwire/element.h"
+#include "tensorwire/input.h"
+#include "tensorwire/result.h"
+#include "tensorwire/shape.h"
+#include "tensorwire/strings.h"
+
+namespace tensorwire {
+namespace detail {
+struct TensorAccess;
+}
+
+/// A dtype, a shape and borrowed row-major elements. By default, float32 of shape [0].
+class TENSORWIRE_API TensorView {
+ public:
+  TensorView() = default;
+
+  /// Views `bytes` as elements of any fixed-size dtype. Their size must match the shape.
+  static Result<TensorView> of(DType dtype, Shape shape, Bytes bytes);
+
+  /// Views a vector, array or span, which must outlive the view. Its size must match the shape.
+  template <detail::ElementRange R>
+    requires std::ranges::borrowed_range<R>
+  static Result<TensorView> of(R&& values, Shape shape) {
+    return of(dtype_of<std::ranges::range_value_t<R>>, std::move(shape), detail::bytes_of(values));
+  }
+
+  template <detail::TemporaryInput R>
+  static Result<TensorView> of(DType, Shape, R&&) = delete;  // it would dangle
+
+  DType dtype() const noexcept { return dtype_; }
+  const Shape& shape() const& noexcept { return shape_; }
+  Shape shape() const&& { return shape_; }
+
+  /// The elements' memory. For strings, all their characters end to end.
+  Bytes bytes() const noexcept { return bytes_; }
+
+  /// The elements, if T is the dtype's element type and the bytes are aligned for it.
+  template <Element T>
+  Result<std::span<const T>> values() const {
+    if (auto readable = check_readable_as(dtype_of<T>, alignof(T)); !readable) {
+      return std::move(readable).error();
+    }
+    return std::span<const T>(reinterpret_cast<const T*>(bytes_.data()), bytes_.size() / sizeof(T));
+  }
+
+  /// The elements, if the dtype is string.
+  Result<Strings> strings() const;
+
+ private:
+  friend struct detail::TensorAccess;
+
+  Result<void> check_readable_as(DType dtype, std::size_t alignment) const;
+
+  DType dtype_ = DType::float32;
+  Bytes bytes_;
+  const std::size_t* offsets_ = nullptr;  // strings only: one more than there are elements
+  Shape shape_{0};
+};
+
+namespace detail {
+
+/// What `->` gives on a temporary Result of a tensor's owner: only the members that cannot dangle.
+/// To reach the elements, keep the owner in a variable.
+class TemporaryTensor {
+ public:
+  template <class Owner>
+  explicit TemporaryTensor(const Owner& owner) : dtype_(owner.dtype()), shape_(&owner.shape()) {}
+
+  const TemporaryTensor* operator->() const noexcept { return this; }
+  DType dtype() const noexcept { return dtype_; }
+  Shape shape() const { return *shape_; }
+
+ private:
+  DType dtype_;
+  const Shape* shape_;
+};
+
+/// The read-only accessors of whatever owns a tensor's memory. On a temporary, those that would
+/// dangle are deleted.
+class OwnedView {
+ public:
+  using Temporary = TemporaryTensor;
+
+  DType dtype() const noexcept { return view_.dtype(); }
+  const Shape& shape() const& noexcept { return view_.shape(); }
+  Shape shape() const&& { return view_.shape(); }
+
+  Bytes bytes() const& noexcept { return view_.bytes(); }
+  Bytes bytes() const&& = delete;
+
+  template <Element T>
+  Result<std::span<const T>> values() const& {
+    return view_.values<T>();
+  }
+  template <Element T>
+  Result<std::span<const T>> values() const&& = delete;
+
+  Result<Strings> strings() const& { return view_.strings(); }
+  Result<Strings> strings() const&& = delete;
+
+  const TensorView& view() const& noexcept { return view_; }
+  const TensorView& view() const&& = delete;
+
+  operator TensorView() const& { return view_; }
+  operator TensorView() const&& = delete;
+
+ protected:
+  friend struct TensorAccess;
+
+  OwnedView() = default;
+  explicit OwnedView(TensorView view) noexcept : view_(std::move(view)) {}
+  OwnedView(const OwnedView&) = default;
+  OwnedView& operator=(const OwnedView&) = default;
+  OwnedView(OwnedView&& other) noexcept : view_(std::exchange(other.view_, {})) {}
+  OwnedView& operator=(OwnedView&& other) noexcept {
+    view_ = std::exchange(other.view_, {});
+    return *this;
+  }
+  ~OwnedView() = default;
+
+  TensorView view_;
+};
+
+}  // namespace detail
+}  // namespace tensorwire

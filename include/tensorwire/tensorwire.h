@@ -1,0 +1,11 @@
+#pragma once
+
+// Everything in tensorwire::core.
+
+#include "tensorwire/convert.h"
+#include "tensorwire/decode.h"
+#include "tensorwire/encode.h"
+#include "tensorwire/file.h"
+#include "tensorwire/kernels.h"
+#include "tensorwire/shared_tensor.h"
+#include "tensorwire/tensor.h"

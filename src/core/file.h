@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "core/status.h"
+#include "tensorwire/input.h"
+
+namespace tensorwire::detail {
+
+/// An `io` error that reads "cannot <action>: <what errno says>".
+[[gnu::cold]] Error system_error(std::string_view action);
+
+/// Part of a file in memory, which stays mapped for as long as `owner` lives.
+struct Mapping {
+  Bytes bytes;
+  std::shared_ptr<const void> owner;
+};
+
+/// An open file descriptor. Errors do not name the file: callers add that.
+class File {
+ public:
+  explicit File(int descriptor) noexcept : descriptor_(descriptor) {}
+  File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  File& operator=(File&& other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    return *this;
+  }
+  ~File();
+
+  static Result<File> open_for_reading(const std::filesystem::path& path);
+
+  int descriptor() const noexcept { return descriptor_; }
+
+  /// The size of a regular file; nothing for a pipe, a device or a folder.
+  std::optional<std::size_t> regular_size() const;
+
+  /// Fills all of `out`. A file that ends sooner is an error.
+  Status read_at(std::size_t offset, std::span<std::byte> out) const;
+
+  /// Maps a range that lies inside the file, read-only.
+  Result<Mapping> map(std::size_t offset, std::size_t size) const;
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace tensorwire::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "tensorwire/result.h"
+#include "tensorwire/tensor.h"
+
+namespace tensorwire::detail {
+
+/// Sums and products of sizes stop at SIZE_MAX, which no limit passes and no allocation meets.
+constexpr std::size_t saturating_add(std::size_t a, std::size_t b) {
+  return a > SIZE_MAX - b ? SIZE_MAX : a + b;
+}
+
+constexpr std::size_t saturating_multiply(std::size_t a, std::size_t b) {
+  std::size_t product = 0;
+  return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
+}
+
+constexpr std::size_t round_up(std::size_t size, std::size_t multiple) {
+  return saturating_add(size, (multiple - size % multiple) % multiple);
+}
+
+inline bool is_aligned(const void* pointer, std::size_t alignment) {
+  return reinterpret_cast<std::uintptr_t>(pointer) % alignment == 0;
+}
+
+inline std::size_t capacity_of(const Memory& memory) {
+  return memory ? memory.get_deleter().capacity : 0;
+}
+
+/// Uninitialised memory at a multiple of 64 bytes, on huge pages if it is large; none for size 0.
+Result<Memory> allocate_memory(std::size_t size);
+
+/// As allocate_memory, and all zeros.
+Result<Memory> allocate_zeros(std::size_t size);
+
+/// Asks for huge pages under memory that another allocator gave and nothing has touched yet.
+void prefer_huge_pages(void* memory, std::size_t size);
+
+}  // namespace tensorwire::detail

@@ -1,0 +1,49 @@
+#include "core/status.h"
+
+#include "core/text.h"
+
+namespace tensorwire {
+
+std::string_view to_string(ErrorCode code) noexcept {
+  switch (code) {
+    case ErrorCode::malformed: return "malformed";
+    case ErrorCode::invalid_tensor: return "invalid_tensor";
+    case ErrorCode::lossy: return "lossy";
+    case ErrorCode::unsupported: return "unsupported";
+    case ErrorCode::type_mismatch: return "type_mismatch";
+    case ErrorCode::limit_exceeded: return "limit_exceeded";
+    case ErrorCode::buffer_too_small: return "buffer_too_small";
+    case ErrorCode::not_viewable: return "not_viewable";
+    case ErrorCode::not_found: return "not_found";
+    case ErrorCode::out_of_memory: return "out_of_memory";
+    case ErrorCode::io: return "io";
+  }
+  return "unknown";
+}
+
+namespace detail {
+
+void MessagePiece::append_to(std::string& message) const {
+  switch (kind_) {
+    case Kind::text: message += value_.text; break;
+    case Kind::shape: message += to_string(*value_.shape); break;
+    case Kind::unsigned_number: message += std::to_string(value_.number); break;
+    case Kind::signed_number:
+      message += std::to_string(static_cast<std::int64_t>(value_.number));
+      break;
+  }
+}
+
+Error make_error(ErrorCode code, std::size_t offset, std::initializer_list<MessagePiece> pieces) {
+  Error error{code, offset, {}};
+  for (const MessagePiece& piece : pieces) piece.append_to(error.message);
+  return error;
+}
+
+Error in_context(std::string_view context, Error error) {
+  error.message = printable(context) + ": " + error.message;
+  return error;
+}
+
+}  // namespace detail
+}  // namespace tensorwire

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <new>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "tensorwire/dtype.h"
+#include "tensorwire/result.h"
+#include "tensorwire/shape.h"
+
+/// Returns the error of a Result from the enclosing function.
+#define TW_TRY(expression)                                        \
+  do {                                                            \
+    if (auto&& tw_result = (expression); !tw_result) [[unlikely]] \
+      return std::move(tw_result).error();                        \
+  } while (false)
+
+namespace tensorwire::detail {
+
+using Status = Result<void>;
+
+/// One piece of an error's message. It is formatted only when the error is made.
+class MessagePiece {
+ public:
+  MessagePiece(const char* text) : value_{.text = text} {}
+  MessagePiece(std::string_view text) : value_{.text = text} {}
+  MessagePiece(const std::string& text) : value_{.text = text} {}
+  MessagePiece(DType dtype) : value_{.text = to_string(dtype)} {}
+  MessagePiece(const Shape& shape) : kind_(Kind::shape), value_{.shape = &shape} {}
+  template <std::integral T>
+  MessagePiece(T number)
+      : kind_(std::is_signed_v<T> ? Kind::signed_number : Kind::unsigned_number),
+        value_{.number = static_cast<std::uint64_t>(number)} {}
+
+  void append_to(std::string& message) const;
+
+ private:
+  enum class Kind : std::uint8_t { text, shape, signed_number, unsigned_number };
+
+  Kind kind_ = Kind::text;
+  union {
+    std::string_view text;
+    const Shape* shape;
+    std::uint64_t number;
+  } value_;
+};
+
+[[gnu::cold]] Error make_error(ErrorCode code, std::size_t offset,
+                               std::initializer_list<MessagePiece> pieces);
+
+/// An error whose message is the pieces end to end: text, integers, dtypes and shapes. Text from
+/// the input goes through printable() first.
+template <class... Pieces>
+[[gnu::cold, gnu::noinline]] Error fail(ErrorCode code, std::size_t offset,
+                                        const Pieces&... pieces) {
+  return make_error(code, offset, {MessagePiece(pieces)...});
+}
+
+/// `error`, with "context: " before its message. The context is made printable.
+[[gnu::cold]] Error in_context(std::string_view context, Error error);
+
+/// Runs the body of a public function, so that memory that cannot be had is an error, not a throw.
+template <class Body>
+auto guarded(Body body) -> decltype(body()) {
+  try {
+    return body();
+  } catch (const std::bad_alloc&) {
+    return Error{ErrorCode::out_of_memory, 0, "out of memory"};  // short enough not to allocate
+  }
+}
+
+}  // namespace tensorwire::detail
