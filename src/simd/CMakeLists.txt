@@ -1,1 +1,2 @@
-# The object library tensorwire_simd.
+add_library(tensorwire_simd OBJECT dispatch.cc scalar/kernels.cc)
+tensorwire_library_code(tensorwire_simd)

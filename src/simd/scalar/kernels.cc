@@ -1,0 +1,11 @@
+#include "simd/make_kernels.h"
+#include "simd/scalar/bytes.h"
+#include "simd/scalar/floats.h"
+#include "simd/scalar/varint.h"
+#include "simd/sets.h"
+
+namespace tensorwire::simd {
+
+constinit const Kernels scalar_kernels = TENSORWIRE_MAKE_KERNELS("scalar", scalar);
+
+}  // namespace tensorwire::simd
