@@ -5,7 +5,11 @@ project(tensorwire VERSION 0.1.0 LANGUAGES CXX
 include(cmake/Options.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Schemas.cmake)
 
+if(Protobuf_FOUND)
+  add_subdirectory(proto)
+endif()
 add_subdirectory(src)
 
 if(TENSORWIRE_BUILD_TESTS)

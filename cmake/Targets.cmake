@@ -14,3 +14,9 @@ function(tensorwire_library_code target)
   set_target_properties(${target} PROPERTIES
     POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
+
+# Makes tensorwire_<name> one of the targets that users link, as tensorwire::<name>.
+function(tensorwire_exported_target name)
+  add_library(tensorwire::${name} ALIAS tensorwire_${name})
+  set_target_properties(tensorwire_${name} PROPERTIES EXPORT_NAME ${name})
+endfunction()

@@ -1,12 +1,11 @@
 # One of the libraries that users link: tensorwire_<name>, also known as tensorwire::<name>.
 function(tensorwire_public_library name)
   add_library(tensorwire_${name} ${ARGN})
-  add_library(tensorwire::${name} ALIAS tensorwire_${name})
+  tensorwire_exported_target(${name})
   tensorwire_library_code(tensorwire_${name})
   target_compile_features(tensorwire_${name} PUBLIC cxx_std_20)
   target_include_directories(tensorwire_${name} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  set_target_properties(tensorwire_${name} PROPERTIES EXPORT_NAME ${name})
 endfunction()
 
 # core/, codec/ and io/ each add their files to this.
