@@ -20,6 +20,12 @@ add_subdirectory(io)
 set(core_objects $<TARGET_OBJECTS:tensorwire_objects> $<TARGET_OBJECTS:tensorwire_simd>)
 tensorwire_public_library(core ${core_objects})
 
+if(Eigen3_FOUND)
+  add_library(tensorwire_eigen INTERFACE)
+  tensorwire_exported_target(eigen)
+  target_link_libraries(tensorwire_eigen INTERFACE tensorwire::core Eigen3::Eigen)
+endif()
+
 if(Protobuf_FOUND)
   add_subdirectory(message)
 endif()
