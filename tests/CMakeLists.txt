@@ -21,3 +21,7 @@ function(tensorwire_test_program target)
 endfunction()
 
 add_subdirectory(simd)
+add_subdirectory(api)
+if(TARGET tensorwire::eigen)
+  add_subdirectory(eigen)
+endif()
