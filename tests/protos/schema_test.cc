@@ -1,0 +1,127 @@
+#include <google/protobuf/descriptor.h>
+#include <google/protobuf/descriptor.pb.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <ostream>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace tensorwire {
+namespace {
+
+using google::protobuf::Descriptor;
+using google::protobuf::DescriptorPool;
+using google::protobuf::EnumDescriptor;
+using google::protobuf::FieldDescriptor;
+
+struct Upstream {
+  std::string descriptor_set;
+  std::string package;
+  std::string shipped_package;
+  std::vector<std::string> roots;
+};
+
+void PrintTo(const Upstream& upstream, std::ostream* out) { *out << upstream.package; }
+
+/// All that decides how a field is written as bytes, text or JSON, by field number.
+std::map<int, std::string> fields_of(const Descriptor& type) {
+  std::map<int, std::string> fields;
+  for (int i = 0; i < type.field_count(); ++i) {
+    const FieldDescriptor& field = *type.field(i);
+    std::string& facts = fields[field.number()];
+    facts.append(field.name()).append(" ").append(field.json_name());
+    facts.append(" ").append(field.type_name());
+    if (field.is_repeated()) facts += " repeated";
+    if (field.is_packed()) facts += " packed";
+    if (field.is_map()) facts += " map";
+    if (field.has_presence()) facts += " presence";
+    if (field.has_default_value()) facts += " default";
+    if (const auto* oneof = field.real_containing_oneof()) facts.append(" ").append(oneof->name());
+  }
+  return fields;
+}
+
+std::map<std::string, int> values_of(const EnumDescriptor& type) {
+  std::map<std::string, int> values;
+  for (int i = 0; i < type.value_count(); ++i) {
+    values.emplace(type.value(i)->name(), type.value(i)->number());
+  }
+  return values;
+}
+
+class Schemas : public testing::TestWithParam<Upstream> {
+ protected:
+  static std::string shipped_name(const Descriptor& type) {
+    std::string name(type.full_name());
+    const std::string& package = GetParam().package;
+    if (name.starts_with(package)) name.replace(0, package.size(), GetParam().shipped_package);
+    return name;
+  }
+
+  void expect_same(const Descriptor& theirs, const Descriptor& ours) {
+    ASSERT_EQ(ours.full_name(), shipped_name(theirs));
+    if (!visited_.insert(&theirs).second) return;
+    ASSERT_EQ(fields_of(ours), fields_of(theirs)) << theirs.full_name();
+    for (int i = 0; i < theirs.enum_type_count(); ++i) {
+      const EnumDescriptor* nested = ours.FindEnumTypeByName(theirs.enum_type(i)->name());
+      ASSERT_NE(nested, nullptr) << theirs.enum_type(i)->full_name();
+      EXPECT_EQ(values_of(*nested), values_of(*theirs.enum_type(i)));
+    }
+    for (int i = 0; i < theirs.field_count(); ++i) {
+      const FieldDescriptor& field = *theirs.field(i);
+      const FieldDescriptor& shipped = *ours.FindFieldByNumber(field.number());
+      if (field.enum_type() != nullptr) {
+        EXPECT_EQ(values_of(*shipped.enum_type()), values_of(*field.enum_type()));
+      } else if (field.message_type() != nullptr) {
+        expect_same(*field.message_type(), *shipped.message_type());
+      }
+    }
+  }
+
+ private:
+  std::set<const Descriptor*> visited_;
+};
+
+TEST_P(Schemas, MatchUpstreamInEveryFieldThatARootLeadsTo) {
+  const auto path = std::filesystem::path(TENSORWIRE_CONFORMANCE_DIR) / GetParam().descriptor_set;
+  if (!std::filesystem::exists(TENSORWIRE_CONFORMANCE_DIR)) {
+    GTEST_SKIP() << "no upstream descriptors at " << path;
+  }
+  std::ifstream file(path, std::ios::binary);
+  google::protobuf::FileDescriptorSet files;
+  ASSERT_TRUE(files.ParseFromIstream(&file)) << path;
+  DescriptorPool pool;
+  for (const auto& schema : files.file()) ASSERT_NE(pool.BuildFile(schema), nullptr);
+
+  for (const std::string& root : GetParam().roots) {
+    const Descriptor* theirs = pool.FindMessageTypeByName(GetParam().package + "." + root);
+    ASSERT_NE(theirs, nullptr) << root;
+    const Descriptor* ours =
+        DescriptorPool::generated_pool()->FindMessageTypeByName(shipped_name(*theirs));
+    ASSERT_NE(ours, nullptr) << root;
+    expect_same(*theirs, *ours);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Shipped, Schemas,
+    testing::Values(Upstream{"messages/tensorflow.desc",
+                             "tensorflow",
+                             "tensorwire.proto",
+                             {"SavedModel", "OpList", "ClusterDef", "CostGraphDef", "Event",
+                              "eager.EnqueueResponse", "serving.PredictionLog"}},
+                    Upstream{"messages/hydrosphere.desc",
+                             "hydrosphere.tensorflow",
+                             "tensorwire.proto.hydrosphere",
+                             {"TensorProto"}},
+                    Upstream{"onnx/onnx.desc",
+                             "onnx",
+                             "tensorwire.proto.onnx",
+                             {"ModelProto", "SequenceProto", "MapProto", "OptionalProto"}}));
+
+}  // namespace
+}  // namespace tensorwire
