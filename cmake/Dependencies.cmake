@@ -1,14 +1,21 @@
-# No versions are asked for: the version files of xsimd and Eigen reject any other major version.
-find_package(xsimd REQUIRED)
-find_package(Eigen3 QUIET NO_MODULE)
+include(${CMAKE_CURRENT_LIST_DIR}/package/OptionalDependencies.cmake)
 
+# No version is asked for, because xsimd's version file rejects any other major version.
+find_package(xsimd REQUIRED)
 # Only the headers are taken, because Debian's xsimd target links a library that does not exist.
 get_target_property(tensorwire_xsimd_includes xsimd INTERFACE_INCLUDE_DIRECTORIES)
 
+tensorwire_find_Eigen3(QUIET)
+
+# A parent project may have found these already.
+set(Protobuf_FOUND FALSE)
+set(gRPC_FOUND FALSE)
 if(TENSORWIRE_WITH_PROTOBUF)
-  # New protobuf needs its config file to link Abseil; Debian 12's has none.
-  find_package(Protobuf CONFIG QUIET)
-  if(NOT Protobuf_FOUND)
-    find_package(Protobuf MODULE QUIET)
+  tensorwire_find_Protobuf(QUIET)
+  if(NOT TARGET protobuf::protoc)
+    set(Protobuf_FOUND FALSE)
   endif()
+endif()
+if(TENSORWIRE_WITH_GRPC AND Protobuf_FOUND)
+  tensorwire_find_gRPC(QUIET)
 endif()

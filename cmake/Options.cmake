@@ -5,6 +5,7 @@ option(TENSORWIRE_BUILD_CLI "Build the tensorwire command" ${PROJECT_IS_TOP_LEVE
 option(TENSORWIRE_BUILD_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
 option(TENSORWIRE_WITH_PROTOBUF "Build the protobuf layer if protobuf is found" ON)
 option(TENSORWIRE_WITH_GRPC "Build the gRPC layer if gRPC is found" ON)
+option(TENSORWIRE_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 option(TENSORWIRE_WERROR "Treat warnings in the source as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -18,5 +18,6 @@ endfunction()
 # Makes tensorwire_<name> one of the targets that users link, as tensorwire::<name>.
 function(tensorwire_exported_target name)
   add_library(tensorwire::${name} ALIAS tensorwire_${name})
-  set_target_properties(tensorwire_${name} PROPERTIES EXPORT_NAME ${name})
+  set_target_properties(tensorwire_${name} PROPERTIES
+    EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 endfunction()

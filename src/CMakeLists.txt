@@ -6,6 +6,15 @@ function(tensorwire_public_library name)
   target_compile_features(tensorwire_${name} PUBLIC cxx_std_20)
   target_include_directories(tensorwire_${name} INTERFACE
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  if(BUILD_SHARED_LIBS)
+    set(exports ${PROJECT_SOURCE_DIR}/cmake/package/exports.map)
+    set_target_properties(tensorwire_${name} PROPERTIES LINK_DEPENDS ${exports})
+    target_link_options(tensorwire_${name} PRIVATE
+      LINKER:--version-script=${exports} LINKER:--exclude-libs,ALL)
+    if(NOT name STREQUAL "core")
+      target_link_libraries(tensorwire_${name} PRIVATE $<BUILD_INTERFACE:tensorwire_internals>)
+    endif()
+  endif()
 endfunction()
 
 # core/, codec/ and io/ each add their files to this.
@@ -19,6 +28,10 @@ add_subdirectory(io)
 
 set(core_objects $<TARGET_OBJECTS:tensorwire_objects> $<TARGET_OBJECTS:tensorwire_simd>)
 tensorwire_public_library(core ${core_objects})
+if(BUILD_SHARED_LIBS)
+  # The layers above call the core's internals, which it does not export, so each has a hidden copy.
+  add_library(tensorwire_internals STATIC EXCLUDE_FROM_ALL ${core_objects})
+endif()
 
 if(Eigen3_FOUND)
   add_library(tensorwire_eigen INTERFACE)
@@ -28,4 +41,10 @@ endif()
 
 if(Protobuf_FOUND)
   add_subdirectory(message)
+endif()
+
+if(TARGET tensorwire::eigen AND TARGET tensorwire::protobuf)
+  add_library(tensorwire_tensorwire INTERFACE)
+  tensorwire_exported_target(tensorwire)
+  target_link_libraries(tensorwire_tensorwire INTERFACE tensorwire::eigen tensorwire::protobuf)
 endif()

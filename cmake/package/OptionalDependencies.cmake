@@ -1,0 +1,29 @@
+# How each optional dependency is found, both in this build and by the installed package.
+# Each macro takes further arguments for find_package.
+
+macro(tensorwire_find_Eigen3)
+  # No version is asked for, because Eigen's version file rejects any other major version.
+  find_package(Eigen3 NO_MODULE ${ARGN})
+endmacro()
+
+macro(tensorwire_find_Protobuf)
+  if(TARGET protobuf::libprotobuf)
+    set(Protobuf_FOUND TRUE)
+  else()
+    # New protobuf needs its config file to link Abseil; Debian 12's has none.
+    find_package(Protobuf CONFIG QUIET)
+    if(NOT Protobuf_FOUND)
+      find_package(Protobuf MODULE ${ARGN})
+    endif()
+  endif()
+endmacro()
+
+macro(tensorwire_find_gRPC)
+  find_program(TENSORWIRE_GRPC_PLUGIN grpc_cpp_plugin)
+  if(TARGET gRPC::grpc++)
+    set(gRPC_FOUND TRUE)
+  elseif(TENSORWIRE_GRPC_PLUGIN OR gRPC_DIR)
+    # Without the plugin, which is packaged apart, Debian's config file is a fatal error.
+    find_package(gRPC CONFIG ${ARGN})
+  endif()
+endmacro()

@@ -1,0 +1,10 @@
+# Debian's g++-aarch64-linux-gnu and qemu-user.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
+set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L /usr/aarch64-linux-gnu)
+
+# xsimd is headers only, so the host's package serves.
+file(GLOB host_xsimd /usr/lib/*/cmake/xsimd)
+list(APPEND CMAKE_PREFIX_PATH ${host_xsimd})
