@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "tensorwire/result.h"
 #include "tensorwire/tensor.h"
@@ -24,6 +26,19 @@ constexpr std::size_t round_up(std::size_t size, std::size_t multiple) {
 
 inline bool is_aligned(const void* pointer, std::size_t alignment) {
   return reinterpret_cast<std::uintptr_t>(pointer) % alignment == 0;
+}
+
+/// Whether any slice has a byte in `memory`.
+inline bool overlaps(std::span<const Bytes> slices, Bytes memory) {
+  const auto start = reinterpret_cast<std::uintptr_t>(memory.data());
+  for (const Bytes slice : slices) {
+    const auto slice_start = reinterpret_cast<std::uintptr_t>(slice.data());
+    if (std::max(start, slice_start) <
+        std::min(start + memory.size(), slice_start + slice.size())) {
+      return true;
+    }
+  }
+  return false;
 }
 
 inline std::size_t capacity_of(const Memory& memory) {

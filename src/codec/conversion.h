@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+
+#include "core/status.h"
+
+namespace tensorwire::detail {
+
+/// A change of dtype by the rules of convert(), for runs of elements at any alignment.
+class Conversion {
+ public:
+  static bool exists(DType from, DType to);
+  static Status check(DType from, DType to);
+
+  /// The conversion must exist.
+  Conversion(DType from, DType to) : from_(from), to_(to) {}
+
+  DType from() const { return from_; }
+  DType to() const { return to_; }
+  bool changes() const { return from_ != to_; }
+
+  /// Whether apply can fail, which it does on an integer that does not fit.
+  bool can_fail() const;
+
+  /// `first_index` is the place of these elements in their tensor, for the error.
+  Status apply(const std::byte* in, std::size_t count, std::byte* out,
+               std::size_t first_index) const;
+
+ private:
+  DType from_;
+  DType to_;
+};
+
+}  // namespace tensorwire::detail

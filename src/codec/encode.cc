@@ -1,0 +1,91 @@
+#include "tensorwire/encode.h"
+
+#include "codec/layout.h"
+#include "codec/writer.h"
+
+namespace tensorwire {
+namespace {
+
+using detail::Layout;
+
+std::string name_field(std::uint32_t number, std::string_view name) {
+  std::string field(detail::field_size(number, name.size()), '\0');
+  auto* const start = reinterpret_cast<std::byte*>(field.data());
+  std::ranges::copy(detail::bytes_of(name), detail::put_field_start(start, number, name.size()));
+  return field;
+}
+
+// Sizes the message, and calls `use` with its layout if it can be written.
+template <class Use>
+auto with_layout(const TensorView& tensor, const EncodeOptions& options, Use use) {
+  return detail::guarded([&]() -> decltype(use(std::declval<Layout&>())) {
+    const detail::DialectRules& rules = detail::rules_of(options.dialect);
+    const auto payload = detail::Payload::size(
+        tensor, rules, detail::form_of(options.encoding, tensor.dtype()), options.convert_to);
+    TW_TRY(payload);
+
+    std::string name;
+    detail::Extras extras;
+    if (rules.name_field != 0 && !options.name.empty()) {
+      name = name_field(rules.name_field, options.name);
+      (rules.name_field < payload->field() ? extras.before : extras.after) = name;
+    }
+    Layout layout(*payload, extras);
+    if (options.align) layout.align_at(0);
+    TW_TRY(detail::check_message_size(layout.size()));
+    return use(layout);
+  });
+}
+
+}  // namespace
+
+std::string_view to_string(Encoding encoding) noexcept {
+  switch (encoding) {
+    case Encoding::automatic: return "automatic";
+    case Encoding::raw: return "raw";
+    case Encoding::typed: return "typed";
+    case Encoding::compact: return "compact";
+  }
+  return "unknown";
+}
+
+Result<std::size_t> encoded_size(TensorView tensor, const EncodeOptions& options) {
+  return with_layout(tensor, options,
+                     [](const Layout& layout) -> Result<std::size_t> { return layout.size(); });
+}
+
+Result<std::size_t> detail::encode_into_bytes(const TensorView& tensor, std::span<std::byte> out,
+                                              const EncodeOptions& options) {
+  return with_layout(tensor, options, [&](const Layout& layout) -> Result<std::size_t> {
+    const std::size_t size = layout.size();
+    if (size > out.size()) {
+      return fail(ErrorCode::buffer_too_small, 0, "expected room for ", size,
+                  " bytes, found room for ", out.size());
+    }
+    const Bytes elements = tensor.bytes();
+    if (overlaps({&elements, 1}, out.first(size))) {
+      return fail(ErrorCode::unsupported, 0, "the destination overlaps the tensor");
+    }
+    BufferOutput output(out.data());
+    layout.write(output, nullptr);
+    return size;
+  });
+}
+
+Result<std::string> encode(TensorView tensor, const EncodeOptions& options) {
+  return with_layout(tensor, options, [](const Layout& layout) -> Result<std::string> {
+    detail::StringOutput output(layout.size());
+    layout.write(output, nullptr);
+    return std::move(output).finish();
+  });
+}
+
+Result<Parts> encode_parts(SharedTensor tensor, const EncodeOptions& options) {
+  return with_layout(tensor.view(), options, [&](const Layout& layout) -> Result<Parts> {
+    detail::PartsBuilder output(0);
+    layout.write(output, tensor.owner());
+    return std::move(output).finish();
+  });
+}
+
+}  // namespace tensorwire

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "codec/payload.h"
+
+namespace tensorwire::detail {
+
+/// The fields of a tensor message that hold no values, already serialized.
+struct Extras {
+  std::optional<std::string_view> shape;  // if given, it is written in place of a plain shape
+  std::string_view before;                // numbered below the payload's field
+  std::string_view after;
+};
+
+/// One tensor message: dtype and shape, padding, and the payload among the extras. It borrows both.
+class Layout {
+ public:
+  /// The most that aligning adds to the size.
+  static constexpr std::size_t max_padding = 65;
+
+  Layout(const Payload& payload, const Extras& extras);
+
+  /// Pads so that a raw payload starts at a multiple of 64, if the message starts at `position`.
+  void align_at(std::size_t position);
+
+  std::size_t size() const {
+    return payload_offset() + payload_.byte_size() + extras_.after.size();
+  }
+
+  void write(Output& out, const std::shared_ptr<const void>& owner) const;
+
+ private:
+  std::size_t payload_offset() const;
+  std::byte* put_shape(std::byte* out) const;
+  std::byte* put_padding(std::byte* out) const;
+
+  const Payload& payload_;
+  const Extras& extras_;
+  std::size_t shape_size_;
+  std::size_t length_width_;
+  std::size_t padding_ = 0;
+};
+
+/// Refuses a message that protobuf could not read.
+Status check_message_size(std::size_t size);
+
+}  // namespace tensorwire::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+#include "codec/field.h"
+
+// Each put_ function writes at `out`, where the caller has made room, and returns the end.
+namespace tensorwire::detail {
+
+constexpr std::size_t varint_size(std::uint64_t value) {
+  return (static_cast<std::size_t>(std::bit_width(value | 1)) + 6) / 7;
+}
+
+constexpr std::size_t tag_size(std::uint32_t number) {
+  return varint_size(std::uint64_t{number} << 3);
+}
+
+/// The size of a length-delimited field that holds `size` bytes.
+constexpr std::size_t field_size(std::uint32_t number, std::size_t size) {
+  return tag_size(number) + varint_size(size) + size;
+}
+
+/// Writes exactly `width` bytes, which may be more than the value needs.
+inline std::byte* put_varint(std::byte* out, std::uint64_t value, std::size_t width) {
+  for (; width > 1; --width, value >>= 7) *out++ = static_cast<std::byte>(value | 0x80);
+  *out++ = static_cast<std::byte>(value);
+  return out;
+}
+
+inline std::byte* put_varint(std::byte* out, std::uint64_t value) {
+  return put_varint(out, value, varint_size(value));
+}
+
+inline std::byte* put_tag(std::byte* out, std::uint32_t number, WireType type) {
+  return put_varint(out, std::uint64_t{number} << 3 | static_cast<std::uint64_t>(type));
+}
+
+inline std::byte* put_varint_field(std::byte* out, std::uint32_t number, std::uint64_t value) {
+  return put_varint(put_tag(out, number, WireType::varint), value);
+}
+
+/// Writes what comes before the `size` bytes of a length-delimited field.
+inline std::byte* put_field_start(std::byte* out, std::uint32_t number, std::size_t size) {
+  return put_varint(put_tag(out, number, WireType::bytes), size);
+}
+
+}  // namespace tensorwire::detail
