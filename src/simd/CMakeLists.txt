@@ -1,2 +1,20 @@
+include(CheckCXXSymbolExists)
+
 add_library(tensorwire_simd OBJECT dispatch.cc scalar/kernels.cc)
 tensorwire_library_code(tensorwire_simd)
+target_include_directories(tensorwire_simd SYSTEM PRIVATE ${tensorwire_xsimd_includes})
+# Each set is its own translation unit, with its own -m flags.
+set_target_properties(tensorwire_simd PROPERTIES UNITY_BUILD OFF)
+
+# The compiler is asked, as CMAKE_SYSTEM_PROCESSOR has many spellings and ignores -m32.
+check_cxx_symbol_exists(__x86_64__ "" TENSORWIRE_TARGET_X86_64)
+check_cxx_symbol_exists(__aarch64__ "" TENSORWIRE_TARGET_AARCH64)
+
+if(TENSORWIRE_TARGET_X86_64)
+  target_sources(tensorwire_simd PRIVATE tables.cc sse42/kernels.cc avx2/kernels.cc)
+  set_source_files_properties(sse42/kernels.cc PROPERTIES COMPILE_OPTIONS "-msse4.2;-mpopcnt")
+  set_source_files_properties(avx2/kernels.cc PROPERTIES COMPILE_OPTIONS
+    "-mavx2;-mbmi;-mbmi2;-mf16c;-mlzcnt;-mpopcnt")
+elseif(TENSORWIRE_TARGET_AARCH64)
+  target_sources(tensorwire_simd PRIVATE tables.cc neon/kernels.cc)
+endif()

@@ -6,6 +6,10 @@
 #include "simd/sets.h"
 #include "tensorwire/kernels.h"
 
+#if defined(__x86_64__)
+#include "simd/x86/cpu.h"
+#endif
+
 namespace tensorwire::simd {
 namespace {
 
@@ -18,6 +22,12 @@ struct RunnableSets {
 
 RunnableSets detect() {
   RunnableSets runnable;
+#if defined(__x86_64__)
+  if (x86::can_run_avx2()) runnable.add(avx2_kernels);
+  if (x86::can_run_sse42()) runnable.add(sse42_kernels);
+#elif defined(__aarch64__)
+  runnable.add(neon_kernels);
+#endif
   runnable.add(scalar_kernels);
   return runnable;
 }

@@ -1,0 +1,15 @@
+#define TENSORWIRE_PRIMITIVES "simd/avx2/primitives.h"
+
+#include "simd/generic/bytes.h"
+#include "simd/generic/floats.h"
+#include "simd/generic/varint_decode.h"
+#include "simd/generic/varint_encode.h"
+#include "simd/generic/varint_size.h"
+#include "simd/make_kernels.h"
+#include "simd/sets.h"
+
+namespace tensorwire::simd {
+
+constinit const Kernels avx2_kernels = TENSORWIRE_MAKE_KERNELS("avx2", avx2);
+
+}  // namespace tensorwire::simd

@@ -1,0 +1,164 @@
+#pragma once
+
+#include <type_traits>
+
+#include "simd/generic/isa.h"
+#include "simd/generic/varint_block.h"
+#include "simd/tables.h"
+
+// The ways to decode a block of valid varints. Each stores whole vectors, and so may write up to
+// decode_slack elements of junk after its values.
+namespace tensorwire::simd::TENSORWIRE_ISA {
+
+inline constexpr std::size_t decode_slack = 8;
+
+/// The row of `table` for the eight bytes from `offset` of a block, and the count of their starts.
+struct Step {
+  const std::byte* row;
+  std::size_t values;
+};
+
+template <std::size_t RowSize>
+TENSORWIRE_INLINE Step step_at(const std::byte (&table)[256][RowSize], std::uint64_t starts,
+                               std::size_t offset) {
+  // Scaling before masking takes one rotation and one mask, and leaves the count of ones the same.
+  const std::size_t right = (offset - trailing_zeros(RowSize)) % 64;
+  const std::uint64_t scaled = ((starts >> right) | (starts << (-right % 64))) & (0xff * RowSize);
+  return {reinterpret_cast<const std::byte*>(&table) + scaled, count_ones(scaled)};
+}
+
+/// A block of one-byte varints.
+template <class T>
+TENSORWIRE_INLINE void decode_single_bytes(const std::byte* block, std::byte* out) {
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < block_size; i += batch_size / sizeof(T)) {
+    if constexpr (std::is_same_v<T, bool>) {
+      store_batch(out + i, xsimd::min(load_batch(block + i), U8(1)));
+    } else if constexpr (sizeof(T) == 1) {
+      store_batch(out + i, load_batch(block + i));
+    } else {
+      store_batch(out + i * sizeof(T), load_widened<T, std::uint8_t>(block + i));
+    }
+  }
+}
+
+// Bits 0 to 7 of the varint that would start at each byte. Bit 7 is the next byte's bit 0 if this
+// byte continues, and 0 if not, so the continuation bit is its own mask.
+TENSORWIRE_INLINE U8 first_value_bytes(const std::byte* in) {
+  return load_batch(in) & (as<U8>(load_batch<U16>(in + 1) << 7) | U8(0x7f));
+}
+
+// Bits 8 to 15, likewise: six from the second byte and two from the third.
+TENSORWIRE_INLINE U8 second_value_bytes(const std::byte* in) {
+  const auto continuing = [](const std::byte* at) { return as<U8>(load_batch<I8>(at) < I8(0)); };
+  const U8 six = as<U8>(load_batch<U16>(in + 1) >> 1) & U8(0x3f);
+  const U8 two = as<U8>(load_batch<U16>(in + 2) << 6) & U8(0xc0) & continuing(in + 1);
+  return (six | two) & continuing(in);
+}
+
+/// Varints of any length to 8 bits: decodes at every byte, and keeps the results at the starts.
+TENSORWIRE_INLINE void decode_to_bytes(const std::byte* block, std::uint64_t starts,
+                                       std::byte* out) {
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < block_size; i += batch_size) {
+    const U8 values = first_value_bytes(block + i);
+#pragma GCC unroll 4
+    for (std::size_t half = 0; half < 2 * lane_count; ++half) {
+      const Step step = step_at(tables.keep_bytes[half % 2], starts, i + 8 * half);
+      store_half_lane(out, shuffle_lane(lane_of(values, half / 2), load_lane(step.row)));
+      out += step.values;
+    }
+  }
+}
+
+/// Varints of any length to 16 bits, in the same way.
+TENSORWIRE_INLINE void decode_to_words(const std::byte* block, std::uint64_t starts,
+                                       std::byte* out) {
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < block_size; i += batch_size) {
+    const U8 low = first_value_bytes(block + i);
+    const U8 high = second_value_bytes(block + i);
+#pragma GCC unroll 4
+    for (std::size_t half = 0; half < 2 * lane_count; ++half) {
+      const U8 values = half % 2 == 0 ? interleave_low(low, high) : interleave_high(low, high);
+      const Step step = step_at(tables.keep_words, starts, i + 8 * half);
+      store_lane(out, shuffle_lane(lane_of(values, half / 2), load_lane(step.row)));
+      out += 2 * step.values;
+    }
+  }
+}
+
+// Each element holds a varint and whatever follows it. With the seven low bits of every byte set,
+// adding 1 carries through the varint's bytes and stops at the top bit of its last:
+//
+//   bytes        ac 02 96 01
+//   | 7f         ff 7f ff 7f
+//   + 1          00 80 ff 7f    the result; all zero if the varint goes on past the element
+//   groups       2c 02 00 00    bytes & 7f & ~result
+template <class B>
+TENSORWIRE_INLINE B bytes_past_end(B bytes) {
+  return as<B>(as<U8>(bytes) | U8(0x7f)) + B(1);
+}
+
+template <class B>
+TENSORWIRE_INLINE U32 join_first_varint(B bytes) {
+  return join_groups(as<U8>(bytes) & U8(0x7f) & ~as<U8>(bytes_past_end(bytes)));
+}
+
+/// Varints of up to four bytes to 32 or 64 bits: a shuffle gives each its own element.
+template <class T>
+TENSORWIRE_INLINE void decode_short(const std::byte* block, std::uint64_t starts, std::byte* out) {
+  const auto& table = sizeof(T) == 4 ? tables.four_from_each : tables.four_from_each_paired;
+#pragma GCC unroll 8
+  for (std::size_t offset = 0; offset < block_size; offset += 8) {
+    const Step step = step_at(table, starts, offset);
+    const U8 window = load_every_lane(block + offset);
+#pragma GCC unroll 2
+    for (std::size_t i = 0; i < 32; i += batch_size) {
+      const U32 values = join_first_varint(as<U32>(shuffle(window, load_batch(step.row + i))));
+      if constexpr (sizeof(T) == 4) {
+        store_batch(out + i, values);
+      } else {
+        store_batch(out + i, as<U64>(values) & U64(0xffffffff));
+        store_batch(out + i + 32, as<U64>(values) >> 32);
+      }
+    }
+    out += sizeof(T) * step.values;
+  }
+}
+
+/// Appends `base` plus the position of each start to a list of 16-bit numbers.
+TENSORWIRE_INLINE void list_starts(std::uint64_t starts, std::size_t base, std::uint16_t* list) {
+  Lane bases = lane_of_words(static_cast<std::uint16_t>(base));
+#pragma GCC unroll 8
+  for (std::size_t offset = 0; offset < block_size; offset += 8) {
+    const Step step = step_at(tables.start_positions, starts, offset);
+    store_lane(reinterpret_cast<std::byte*>(list), add_words(bases, load_lane(step.row)));
+    list += step.values;
+    bases = add_words(bases, lane_of_words(8));
+  }
+}
+
+/// One batch of varints of any length, which start at the listed positions, to 32 or 64 bits.
+template <class T>
+TENSORWIRE_INLINE Batch<T> decode_listed(const std::byte* in, const std::uint16_t* list) {
+  const auto varint = [&](std::size_t index) {
+    const std::size_t next_lane = (lane_count - 1) * lane_size / sizeof(T);
+    return as<Batch<T>>(load_lanes(in + list[index], in + list[index + next_lane]));
+  };
+  if constexpr (sizeof(T) == 4) {
+    const U64 front = as<U64>(interleave_low(varint(0), varint(1)));
+    const U64 back = as<U64>(interleave_low(varint(2), varint(3)));
+    const U32 head = as<U32>(interleave_low(front, back));
+    const U32 fifth_byte = as<U32>(interleave_high(front, back));
+    return join_first_varint(head) | ((fifth_byte << 28) & as<U32>(bytes_past_end(head) == U32(0)));
+  } else {
+    const U64 head = interleave_low(varint(0), varint(1));
+    const U64 tail = interleave_high(varint(0), varint(1));
+    // The ninth and tenth bytes give eight bits, as in first_value_bytes().
+    const U64 top = (tail & ((tail >> 1) | U64(0x7f))) << 56;
+    return join_halves(join_first_varint(head)) | (top & as<U64>(bytes_past_end(head) == U64(0)));
+  }
+}
+
+}  // namespace tensorwire::simd::TENSORWIRE_ISA

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <type_traits>
+
+#include "simd/generic/element_block.h"
+#include "simd/scalar/varint.h"
+#include "simd/tables.h"
+#include "simd/unaligned.h"
+
+namespace tensorwire::simd::TENSORWIRE_ISA {
+
+/// For each element, the bytes that its varint takes after the first. Only the first `MaxSize` are
+/// looked for. A comparison that holds is -1, so subtracting it counts one.
+template <class T, int MaxSize, class B>
+TENSORWIRE_INLINE B extra_bytes(B values) {
+  using Signed = Batch<std::make_signed_t<T>>;
+  const Signed zero(0);
+  if constexpr (sizeof(T) == 1) {
+    return as<B>(as<Signed>(values) < zero) & B(std::is_signed_v<T> ? 9 : 1);
+  } else {
+    // Shifted, the values are small enough for a signed comparison.
+    const auto rest = as<Signed>(values >> 7);
+    B extra = B(0) - as<B>(rest > zero) - as<B>(rest > Signed(0x7f));
+    if constexpr (MaxSize > 3) extra = extra - as<B>(rest > Signed(0x3fff));
+    if constexpr (MaxSize > 4) extra = extra - as<B>(rest > Signed(0x1fffff));
+    if constexpr (std::is_signed_v<T>)
+      extra = extra + (as<B>(as<Signed>(values) < zero) & B(10 - MaxSize));
+    return extra;
+  }
+}
+
+/// The extra bytes of a block whose elements all fit in `Narrow`, spread over a batch.
+template <class Narrow, int MaxSize, class T>
+TENSORWIRE_INLINE U64 block_extra_bytes(const std::byte* block) {
+  using Bits = std::make_unsigned_t<Narrow>;
+  Batch<Bits> extra(0);
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < block_elements; i += Batch<Bits>::size) {
+    extra = extra + extra_bytes<Narrow, MaxSize>(load_as<Bits, T>(block, i));
+  }
+  return sum_bytes(as<U8>(extra));
+}
+
+template <class T>
+TENSORWIRE_INLINE std::size_t size_one_by_one(const std::byte* in, std::size_t count) {
+  std::size_t size = 0;
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < count; ++i) {
+    size += tables.size_by_leading_zeros[leading_zeros(scalar::wire_value<T>(in, i))];
+  }
+  return size;
+}
+
+template <class T>
+std::size_t varints_size(const std::byte* in, std::size_t count) {
+  U64 extra(0);
+  std::size_t size = 0;
+  for (; count >= block_elements; count -= block_elements, in += block_elements * sizeof(T)) {
+    size += block_elements;
+    if constexpr (sizeof(T) <= 2) {
+      extra = extra + block_extra_bytes<T, 3, T>(in);
+    } else if (const BlockRange<T> range(in); !range.template fits<1>()) {
+      if constexpr (sizeof(T) == 4) {
+        extra = extra + block_extra_bytes<T, 5, T>(in);
+      } else if (range.template fits<4>()) {
+        extra = extra + block_extra_bytes<std::uint32_t, 4, T>(in);
+      } else {
+        size += size_one_by_one<T>(in, block_elements) - block_elements;
+      }
+    }
+  }
+  std::byte sums[batch_size];
+  store_batch(sums, extra);
+  for (std::size_t i = 0; i < batch_size; i += 8) size += load<std::uint64_t>(sums + i);
+  return size + size_one_by_one<T>(in, count);
+}
+
+}  // namespace tensorwire::simd::TENSORWIRE_ISA

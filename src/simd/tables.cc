@@ -1,0 +1,71 @@
+#include "simd/tables.h"
+
+namespace tensorwire::simd {
+namespace {
+
+constexpr std::byte top_bit{0x80};
+
+constexpr std::byte byte_of(std::size_t value) { return static_cast<std::byte>(value); }
+
+constexpr void add_decoding_row(VarintTables& made, std::size_t starts) {
+  std::size_t value = 0;
+  for (std::size_t position = 0; position < 8; ++position) {
+    if (((starts >> position) & 1) == 0) continue;
+    made.keep_bytes[0][starts][value] = byte_of(position);
+    made.keep_bytes[1][starts][value] = byte_of(position + 8);
+    made.start_positions[starts][2 * value] = byte_of(position);
+    for (std::size_t i = 0; i < 2; ++i) {
+      made.keep_words[starts][2 * value + i] = byte_of(2 * position + i);
+    }
+    const std::size_t paired = value % 4 * 2 + value / 4;
+    for (std::size_t i = 0; i < 4; ++i) {
+      made.four_from_each[starts][4 * value + i] = byte_of(position + i);
+      made.four_from_each_paired[starts][4 * paired + i] = byte_of(position + i);
+    }
+    ++value;
+  }
+}
+
+constexpr void add_two_byte_row(VarintTables& made, std::size_t index) {
+  std::size_t size = 0;
+  for (std::size_t value = 0; value < 8; ++value) {
+    made.pack_two_byte[index][size++] = byte_of(2 * value);
+    if (((index >> value) & 1) != 0) made.pack_two_byte[index][size++] = byte_of(2 * value + 1);
+  }
+}
+
+constexpr void add_four_byte_row(VarintTables& made, std::size_t index) {
+  std::uint8_t size = 0;
+  for (std::size_t value = 0; value < 4; ++value) {
+    const std::size_t last = (index >> (2 * value)) & 3;
+    for (std::size_t i = 0; i <= last; ++i, ++size) {
+      made.pack_four_byte[index].shuffle[size] = byte_of(4 * value + i);
+      if (i != last) made.pack_four_byte[index].continuation[size] = top_bit;
+    }
+  }
+  made.four_byte_size[index] = size;
+}
+
+constexpr void add_leading_zeros_row(VarintTables& made, std::size_t zeros) {
+  const auto size = static_cast<std::uint8_t>(zeros == 64 ? 1 : (64 - zeros + 6) / 7);
+  for (std::size_t i = 0; i + 1 < size; ++i) made.by_leading_zeros[zeros].continuation[i] = top_bit;
+  made.by_leading_zeros[zeros].size = size;
+  made.size_by_leading_zeros[zeros] = size;
+}
+
+constexpr VarintTables make_tables() {
+  VarintTables made{};
+  for (std::size_t index = 0; index < 256; ++index) {
+    add_decoding_row(made, index);
+    add_two_byte_row(made, index);
+    add_four_byte_row(made, index);
+  }
+  for (std::size_t zeros = 0; zeros <= 64; ++zeros) add_leading_zeros_row(made, zeros);
+  return made;
+}
+
+}  // namespace
+
+constinit const VarintTables tables = make_tables();
+
+}  // namespace tensorwire::simd
