@@ -112,7 +112,8 @@ TENSORWIRE_INLINE U64 join_halves(U32 halves) {
 TENSORWIRE_INLINE std::uint64_t top_bits(U8 bytes) { return lane_top_bits(bytes); }
 
 TENSORWIRE_INLINE std::uint64_t word_flags(U16 mask) {
-  return vaddvq_u16(mask & U16(1, 2, 4, 8, 16, 32, 64, 128));
+  const uint16x8_t own_bit{1, 2, 4, 8, 16, 32, 64, 128};
+  return vaddvq_u16(vandq_u16(mask, own_bit));
 }
 
 template <class B>
