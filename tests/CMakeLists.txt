@@ -26,6 +26,7 @@ endfunction()
 
 add_subdirectory(simd)
 add_subdirectory(api)
+add_subdirectory(io)
 if(TARGET tensorwire::eigen)
   add_subdirectory(eigen)
 endif()

@@ -7,5 +7,6 @@
 #include "tensorwire/encode.h"
 #include "tensorwire/file.h"
 #include "tensorwire/kernels.h"
+#include "tensorwire/npy.h"
 #include "tensorwire/shared_tensor.h"
 #include "tensorwire/tensor.h"

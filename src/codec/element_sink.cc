@@ -64,6 +64,16 @@ Status ElementSink::put(Bytes units) {
   return {};
 }
 
+Status ElementSink::put_file(const File& file, std::size_t offset) {
+  while (!full()) {
+    const std::span<std::byte> next = room();
+    TW_TRY(file.read_at(offset, next));
+    TW_TRY(commit(next.size()));
+    offset += next.size();
+  }
+  return {};
+}
+
 Status ElementSink::flush() {
   if (direct_) {
     written_ = bytes_held_ >> std::countr_zero(unit_size_);

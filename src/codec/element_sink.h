@@ -6,6 +6,7 @@
 
 #include "codec/conversion.h"
 #include "codec/plan.h"
+#include "core/file.h"
 
 namespace tensorwire::detail {
 
@@ -29,6 +30,9 @@ class ElementSink {
 
   /// Takes units that lie elsewhere, cut anywhere. Any past full() are dropped.
   Status put(Bytes units);
+
+  /// Reads all the units that are still wanted from a file, starting at `offset`.
+  Status put_file(const File& file, std::size_t offset);
 
   /// Ends the input. Half an element is dropped.
   Status flush();

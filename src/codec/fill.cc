@@ -26,13 +26,7 @@ Status put_bytes(const Plan& plan, ElementSink& sink) {
 Status put_external_bytes(const Plan& plan, ElementSink& sink) {
   const auto data = open_external_data(plan);
   TW_TRY(data);
-  for (std::size_t offset = data->offset; !sink.full();) {
-    const std::span<std::byte> room = sink.room();
-    TW_TRY(data->file.read_at(offset, room));
-    TW_TRY(sink.commit(room.size()));
-    offset += room.size();
-  }
-  return {};
+  return sink.put_file(data->file, data->offset);
 }
 
 class VarintDecoder {
