@@ -2,6 +2,7 @@
 #
 #   make demo                      build the command, and run the demo
 #   make test                      build everything, and run the tests
+#   make packages                  only install what `make test` needs
 #   make bench                     print the table of speed ratios
 #   make bench DEPS_PREFIX=DIR     the same, against the protobuf, xsimd and Eigen under DIR
 
@@ -30,7 +31,7 @@ endif
 configure = cmake --preset $(PRESET) $(FRESH) $(CMAKE_ARGS)
 build = cmake --build --preset $(PRESET) --parallel $(JOBS)
 
-.PHONY: demo test bench clean
+.PHONY: demo packages test bench clean
 .NOTPARALLEL:
 
 demo:
@@ -39,8 +40,10 @@ demo:
 	$(build) --target tensorwire_cli demo
 	$(BUILD)/examples/demo
 
-test:
+packages:
 	@scripts/install-packages $(TEST_PACKAGES)
+
+test: packages
 	$(configure)
 	$(build)
 	ctest --preset $(PRESET) --parallel $(JOBS)

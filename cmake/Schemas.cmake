@@ -42,6 +42,13 @@ function(tensorwire_compile_schemas target)
     DEPENDS ${arg_SCHEMAS} protobuf::protoc
     COMMENT "Generating code for ${target}"
     COMMAND_EXPAND_LISTS VERBATIM)
+  # clang-tidy needs the generated headers, and nothing compiled.
+  add_custom_target(${target}_code DEPENDS ${generated})
+  add_dependencies(${target} ${target}_code)
+  if(NOT TARGET tensorwire_generated_code)
+    add_custom_target(tensorwire_generated_code)
+  endif()
+  add_dependencies(tensorwire_generated_code ${target}_code)
   set_source_files_properties(${generated} PROPERTIES HEADER_FILE_ONLY ON)
 
   target_sources(${target} PRIVATE ${out}/schemas.cc ${generated})
