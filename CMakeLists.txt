@@ -22,6 +22,10 @@ if(TENSORWIRE_BUILD_TESTS)
   add_subdirectory(tests)
 endif()
 
+if(TENSORWIRE_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
+
 if(TENSORWIRE_INSTALL)
   include(cmake/Install.cmake)
   if(PROJECT_IS_TOP_LEVEL)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace tensorwire::bench {
+
+/// The calls of operator new that `work` makes on this thread.
+std::size_t count_allocations(const std::function<void()>& work);
+
+/// How far resident memory rises above its present size while `work` runs, in bytes. Needs Linux.
+std::size_t peak_memory(const std::function<void()>& work);
+
+}  // namespace tensorwire::bench

@@ -1,0 +1,101 @@
+#include "race.h"
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <sstream>
+#include <stdexcept>
+#include <utility>
+
+namespace tensorwire::bench {
+namespace {
+
+using Nanoseconds = std::chrono::duration<double, std::nano>;
+
+// Long enough to warm the caches, and short enough that every contender meets the same noise.
+constexpr Nanoseconds turn_length = std::chrono::milliseconds(2);
+// A run that takes longer than this is too large for a cache to matter.
+constexpr Nanoseconds long_run = std::chrono::milliseconds(10);
+
+Nanoseconds best_of_turn(const Contender& contender, std::size_t shift) {
+  Nanoseconds best = Nanoseconds::max();
+  Nanoseconds total{0};
+  for (int runs = 0; total < turn_length || (runs < 2 && total < long_run); ++runs) {
+    const auto start = std::chrono::steady_clock::now();
+    contender.run(shift);
+    benchmark::ClobberMemory();
+    const Nanoseconds taken = std::chrono::steady_clock::now() - start;
+    best = std::min(best, taken);
+    total += taken;
+  }
+  return best;
+}
+
+}  // namespace
+
+void Race::add_target(const std::string& bound, double limit) {
+  std::ostringstream target;
+  target << (targets_.empty() ? "" : ";") << bound << limit;
+  targets_ += target.str();
+  state_.SetLabel(targets_);
+}
+
+void Race::expect_faster(const std::string& baseline, double factor) {
+  add_target(baseline + "/ours>=", factor);
+}
+
+void Race::expect_within(const std::string& measure, double factor, const std::string& baseline) {
+  add_target(measure + "/" + baseline + "<=", factor);
+}
+
+void Race::expect_none(const std::string& measure, std::size_t count) {
+  record(measure, count);
+  add_target(measure + "<=", 0);
+}
+
+void Race::record(const std::string& measure, std::size_t value) {
+  state_.counters[measure] = static_cast<double>(value);
+}
+
+void Race::run(const std::vector<Contender>& contenders, std::size_t calls) {
+  for (const Contender& contender : contenders) {
+    try {
+      contender.run(0);
+      contender.verify();
+    } catch (const std::exception& error) {
+      throw std::runtime_error(contender.name + ": " + error.what());
+    }
+  }
+
+  std::vector<double> best(contenders.size(), std::numeric_limits<double>::infinity());
+  std::size_t round = 0;
+  for ([[maybe_unused]] const auto iteration : state_) {
+    const std::size_t shift = round % 4 * (17 * 64);
+    for (std::size_t turn = 0; turn < contenders.size(); ++turn) {
+      const std::size_t next = (turn + round) % contenders.size();
+      const double taken = best_of_turn(contenders[next], shift).count();
+      best[next] = std::min(best[next], taken / static_cast<double>(calls));
+    }
+    state_.SetIterationTime(best.front() * 1e-9);
+    ++round;
+  }
+  for (std::size_t i = 0; i < contenders.size(); ++i) state_.counters[contenders[i].name] = best[i];
+}
+
+void add_row(const std::string& name, int rounds, std::function<void(Race&)> row) {
+  const auto guarded = [row = std::move(row)](benchmark::State& state) {
+    try {
+      Race race(state);
+      row(race);
+    } catch (const std::exception& error) {
+      state.SkipWithError(error.what());
+    }
+  };
+  benchmark::RegisterBenchmark(name.c_str(), guarded)->Iterations(rounds)->UseManualTime();
+}
+
+void require(bool condition, const char* what) {
+  if (!condition) throw std::runtime_error(what);
+}
+
+}  // namespace tensorwire::bench

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <benchmark/benchmark.h>
+
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <vector>
+
+// One row of the table is one Google Benchmark, and one iteration of it is a round in which every
+// contender takes a turn. report.py reads these from its JSON:
+//
+//   counters   each contender's best time for one call, in nanoseconds, and any other measure
+//   label      the targets, as bounds on counters: "protobuf/ours>=7;sliced/ours<=1.15"
+//
+// Rows whose names differ only after a '@' are variants, and the table shows the worst.
+namespace tensorwire::bench {
+
+struct Contender {
+  std::string name;
+  /// `shift` is a multiple of 64 below max_shift that changes from round to round. It is for moving
+  /// the destination, because the speed of a copy depends on its distance from the source.
+  std::function<void(std::size_t shift)> run;
+  /// Throws unless the last run, with a shift of 0, gave the right result, and then spoils that
+  /// result, so that the next contender cannot inherit it.
+  std::function<void()> verify;
+};
+
+inline constexpr std::size_t max_shift = 4096;
+
+class Race {
+ public:
+  explicit Race(benchmark::State& state) : state_(state) {}
+
+  /// `baseline` must take at least `factor` times as long as "ours".
+  void expect_faster(const std::string& baseline, double factor);
+  /// The counter `measure` must be at most `factor` times the counter `baseline`.
+  void expect_within(const std::string& measure, double factor, const std::string& baseline);
+  /// Records a count that must be 0.
+  void expect_none(const std::string& measure, std::size_t count);
+
+  void record(const std::string& measure, std::size_t value);
+
+  /// Verifies every contender, then times them. One run makes `calls` calls.
+  void run(const std::vector<Contender>& contenders, std::size_t calls = 1);
+
+ private:
+  void add_target(const std::string& bound, double limit);
+
+  benchmark::State& state_;
+  std::string targets_;
+};
+
+/// Registers a row. An exception from `row` is reported as its error.
+void add_row(const std::string& name, int rounds, std::function<void(Race&)> row);
+
+/// Throws unless `condition` holds.
+void require(bool condition, const char* what);
+
+}  // namespace tensorwire::bench

@@ -1,0 +1,178 @@
+#!/usr/bin/env python3
+"""Runs the benchmarks of a build, and prints one table of ratios.
+
+The exit status is 1 if a benchmark failed or gave a wrong result. A missed target is only shown.
+"""
+
+import argparse
+import json
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+sys.dont_write_bytecode = True
+
+import chart  # noqa: E402
+from results import Row, worst_rows  # noqa: E402
+
+PROGRAMS = ("tensorwire_bench", "predict_bench")
+RIVALS = ("protobuf", "protozero", "memcpy")
+LIBRARIES = ("protobuf", "protozero", "xsimd", "Eigen")
+HEADINGS = ("Workload", "Ours", *RIVALS, "Target", "Measured", "Met")
+
+
+def cpu_name() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    for line in cpuinfo.read_text().splitlines() if cpuinfo.exists() else []:
+        if line.startswith("model name"):
+            return line.partition(":")[2].strip()
+    return platform.machine()
+
+
+def run_program(program: Path, pattern: str) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder) / "results.json"
+        command = [str(program), f"--benchmark_filter={pattern}", f"--benchmark_out={output}"]
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        ) as process:
+            lines = []
+            for line in process.stdout or []:
+                lines.append(line)
+                if sys.stderr.isatty() and "/iterations:" in line:
+                    name = line.partition("/iterations:")[0]
+                    print(f"\r\033[K{name}", end="", file=sys.stderr, flush=True)
+        if sys.stderr.isatty():
+            print("\r\033[K", end="", file=sys.stderr, flush=True)
+        if process.returncode != 0:
+            sys.exit(f"{''.join(lines[-10:])}{program} ended with status {process.returncode}")
+        # A program writes nothing if the filter matches none of its rows.
+        written = output.read_text() if output.exists() else ""
+        return dict(json.loads(written or '{"context": {}, "benchmarks": []}'))
+
+
+def measure(build: Path, pattern: str) -> dict[str, Any]:
+    programs = [build / "bench" / name for name in PROGRAMS]
+    if not programs[0].exists():
+        sys.exit(f"{programs[0]} is not built; `make bench` builds and runs it")
+    print("Measuring; the whole table takes a few minutes.", file=sys.stderr)
+    context = {"cpu": cpu_name(), "libc": " ".join(platform.libc_ver())}
+    benchmarks = []
+    for program in filter(Path.exists, programs):
+        results = run_program(program, pattern)
+        context = results["context"] | context
+        benchmarks += results["benchmarks"]
+    return {"context": context, "benchmarks": benchmarks}
+
+
+def duration(nanoseconds: float) -> str:
+    for unit, size in (("s", 1e9), ("ms", 1e6), ("us", 1e3)):
+        if nanoseconds >= 0.9995 * size:
+            return f"{nanoseconds / size:.3g} {unit}"
+    return f"{nanoseconds:.3g} ns"
+
+
+def ratio(value: float | None) -> str:
+    return "" if value is None else f"{value:.{1 if value >= 10 else 2}f}x"
+
+
+def target(row: Row) -> str:
+    if row.at_least:
+        return f"{row.limit:g}x {row.measure}"
+    if row.baseline is None:
+        return f"no {row.measure}"
+    subject = "" if row.measure == "ours" else f"{row.measure} "
+    return f"{subject}<= {row.limit:g}x {row.baseline}"
+
+
+def cells(row: Row, is_first_target: bool) -> list[str]:
+    measured = ratio(row.value) if row.baseline else f"{row.value:g}"
+    if row.variant:
+        measured += f" ({row.variant})"
+    verdict = [target(row), measured, "yes" if row.met else "NO"]
+    if not is_first_target:
+        return [""] * (len(HEADINGS) - len(verdict)) + verdict
+    speedups = [ratio(row.speedup(rival)) for rival in RIVALS]
+    return [
+        row.name.replace("/", " ", 1).replace("/", ": "),
+        duration(row.counters["ours"]),
+        *speedups,
+        *verdict,
+    ]
+
+
+def table(rows: Sequence[Row]) -> str:
+    """Markdown that also reads well in a terminal."""
+    lines = [list(HEADINGS)]
+    lines += [cells(row, i == 0 or rows[i - 1].name != row.name) for i, row in enumerate(rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
+
+
+def summary(rows: Sequence[Row]) -> str:
+    lines = [f"{sum(row.met for row in rows)} of {len(rows)} targets met."]
+    for direction in ("decode", "encode"):
+        prefix = f"varints/{direction}/"
+        speedups = [row.value for row in rows if row.name.startswith(prefix) and row.at_least]
+        if speedups:
+            mean, least = ratio(statistics.geometric_mean(speedups)), ratio(min(speedups))
+            lines.append(f"Varint {direction}: geometric mean {mean} protobuf, least {least}.")
+    return "\n".join(lines)
+
+
+def describe(context: dict[str, str]) -> str:
+    libraries = [f"{name} {context[name]}" for name in LIBRARIES if name in context]
+    return (
+        f"CPU: {context['cpu']}; kernels: {context.get('kernels', 'unknown')}\n"
+        f"Compiler: {context.get('compiler', 'unknown')}\n"
+        f"Libraries: {', '.join([*libraries, context['libc']])}\n"
+        "A rival's column is its time divided by ours. Of several variants, the worst is shown."
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("source", type=Path, help="a build folder, or a file that --json wrote")
+    parser.add_argument("--filter", default=".", metavar="REGEX", help="run only matching rows")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="save the measurements")
+    parser.add_argument("--svg", type=Path, metavar="FILE", help="write the bar chart")
+    parser.add_argument(
+        "--saved-model", type=Path, metavar="FILE", help="use in place of the generated SavedModel"
+    )
+    options = parser.parse_args()
+    if options.saved_model:
+        os.environ["TENSORWIRE_BENCH_SAVED_MODEL"] = str(options.saved_model)
+
+    if options.source.is_file():
+        results = json.loads(options.source.read_text())
+    else:
+        results = measure(options.source, options.filter)
+    if not results["benchmarks"]:
+        sys.exit(f"no row matches {options.filter!r}")
+    if options.json:
+        options.json.write_text(json.dumps(results, indent=1) + "\n")
+
+    context, rows = results["context"], worst_rows(results["benchmarks"])
+    print(describe(context), table(rows), summary(rows), sep="\n\n")
+    if options.svg:
+        caption = (
+            f"262,144 values, whole call. {context['cpu']}, {context['kernels']} kernels, "
+            f"protobuf {context['protobuf']}."
+        )
+        options.svg.write_text(chart.draw(rows, caption))
+
+    failures = [run for run in results["benchmarks"] if run.get("error_occurred")]
+    for run in failures:
+        print(f"{run['name']} failed: {run['error_message']}", file=sys.stderr)
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
