@@ -14,20 +14,19 @@ function(tensorwire_compile_schemas target)
 
   # One unit parses protobuf's headers once. It also means that a program which links any one
   # message from a static library can find all the others by name.
+  # One or another version of protoc puts these file-local names in every file, so they are renamed.
+  set(repeated_names schemas file_default_instances file_message_globals _static_init2_)
   set(headers "")
   set(sources "")
   set(generated "")
   foreach(schema IN LISTS arg_SCHEMAS)
     string(MAKE_C_IDENTIFIER ${schema} id)
+    foreach(name IN LISTS repeated_names)
+      string(APPEND sources "#undef ${name}\n#define ${name} ${name}_${id}\n")
+    endforeach()
     foreach(kind IN LISTS kinds)
       string(APPEND headers "#include \"${schema}.${kind}.h\"\n")
-      # protoc gives these two tables the same names in every file.
-      string(APPEND sources
-        "#define schemas schemas_${id}\n"
-        "#define file_default_instances file_default_instances_${id}\n"
-        "#include \"${schema}.${kind}.cc\"\n"
-        "#undef schemas\n"
-        "#undef file_default_instances\n")
+      string(APPEND sources "#include \"${schema}.${kind}.cc\"\n")
       list(APPEND generated ${out}/${schema}.${kind}.cc ${out}/${schema}.${kind}.h)
     endforeach()
   endforeach()
