@@ -47,9 +47,9 @@ constexpr void add_four_byte_row(VarintTables& made, std::size_t index) {
 }
 
 constexpr void add_leading_zeros_row(VarintTables& made, std::size_t zeros) {
-  const auto size = static_cast<std::uint8_t>(zeros == 64 ? 1 : (64 - zeros + 6) / 7);
-  for (std::size_t i = 0; i + 1 < size; ++i) made.by_leading_zeros[zeros].continuation[i] = top_bit;
-  made.by_leading_zeros[zeros].size = size;
+  const std::size_t size = zeros == 64 ? 1 : (64 - zeros + 6) / 7;
+  for (std::size_t i = 0; i + 1 < size; ++i) made.continuation_by_leading_zeros[zeros][i] = top_bit;
+
   made.size_by_leading_zeros[zeros] = size;
 }
 
@@ -61,6 +61,7 @@ constexpr VarintTables make_tables() {
     add_four_byte_row(made, index);
   }
   for (std::size_t zeros = 0; zeros <= 64; ++zeros) add_leading_zeros_row(made, zeros);
+  for (std::size_t i = 0; i < 16; ++i) made.first_of_four[i] = byte_of(i / 4 * 4);
   return made;
 }
 

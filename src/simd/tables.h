@@ -30,12 +30,11 @@ struct alignas(64) VarintTables {
     std::byte continuation[16];
   } pack_four_byte[256];
   std::uint8_t four_byte_size[256];
-  /// By the count of leading zeros of a 64-bit value.
-  struct {
-    std::byte continuation[15];
-    std::uint8_t size;
-  } by_leading_zeros[65];
-  std::uint32_t size_by_leading_zeros[65];
+  /// Copies the first byte of each 32-bit element to its other three.
+  std::byte first_of_four[16];
+  /// The top bits and the size of a 64-bit value's varint, by the value's count of leading zeros.
+  std::byte continuation_by_leading_zeros[65][16];
+  std::size_t size_by_leading_zeros[65];
 };
 
 [[gnu::visibility("hidden")]] extern const VarintTables tables;

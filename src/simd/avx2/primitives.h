@@ -34,16 +34,16 @@ template <class To, class From>
 TENSORWIRE_INLINE Batch<To> load_widened(const std::byte* in) {
   Lane narrow = _mm_setzero_si128();
   __builtin_memcpy(&narrow, in, Batch<To>::size * sizeof(From));
+  static_assert(!std::is_signed_v<From> || sizeof(From) == 2 || sizeof(To) == 8);
   if constexpr (sizeof(To) == 2) {
     return _mm256_cvtepu8_epi16(narrow);
+  } else if constexpr (sizeof(To) == 4 && sizeof(From) == 1) {
+    return _mm256_cvtepu8_epi32(narrow);
   } else if constexpr (sizeof(To) == 4) {
-    return sizeof(From) == 1 ? _mm256_cvtepu8_epi32(narrow) : _mm256_cvtepu16_epi32(narrow);
-  } else if constexpr (sizeof(From) == 1) {
-    return std::is_signed_v<From> ? _mm256_cvtepi8_epi64(narrow) : _mm256_cvtepu8_epi64(narrow);
-  } else if constexpr (sizeof(From) == 2) {
-    return std::is_signed_v<From> ? _mm256_cvtepi16_epi64(narrow) : _mm256_cvtepu16_epi64(narrow);
+    return std::is_signed_v<From> ? _mm256_cvtepi16_epi32(narrow) : _mm256_cvtepu16_epi32(narrow);
   } else {
-    return std::is_signed_v<From> ? _mm256_cvtepi32_epi64(narrow) : _mm256_cvtepu32_epi64(narrow);
+    static_assert(sizeof(From) == 1);
+    return std::is_signed_v<From> ? _mm256_cvtepi8_epi64(narrow) : _mm256_cvtepu8_epi64(narrow);
   }
 }
 
@@ -65,6 +65,7 @@ TENSORWIRE_INLINE U8 shuffle(U8 bytes, U8 indices) { return _mm256_shuffle_epi8(
 TENSORWIRE_INLINE U8 interleave_low(U8 a, U8 b) { return _mm256_unpacklo_epi8(a, b); }
 TENSORWIRE_INLINE U8 interleave_high(U8 a, U8 b) { return _mm256_unpackhi_epi8(a, b); }
 TENSORWIRE_INLINE U32 interleave_low(U32 a, U32 b) { return _mm256_unpacklo_epi32(a, b); }
+TENSORWIRE_INLINE U32 interleave_high(U32 a, U32 b) { return _mm256_unpackhi_epi32(a, b); }
 TENSORWIRE_INLINE U64 interleave_low(U64 a, U64 b) { return _mm256_unpacklo_epi64(a, b); }
 TENSORWIRE_INLINE U64 interleave_high(U64 a, U64 b) { return _mm256_unpackhi_epi64(a, b); }
 
@@ -78,12 +79,13 @@ TENSORWIRE_INLINE U64 merge_halves(U64 low, U64 high) {
 
 /// Four bytes of seven bits become one number of 28 bits.
 TENSORWIRE_INLINE U32 join_groups(U8 groups) {
-  return _mm256_madd_epi16(_mm256_maddubs_epi16(U16(0x8001), groups), U32(0x40000001));
+  return _mm256_madd_epi16(_mm256_maddubs_epi16(splat<U16, 0x8001>(), groups),
+                           splat<U32, 0x40000001>());
 }
 
 /// Two halves of 28 bits become one number of 56 bits.
 TENSORWIRE_INLINE U64 join_halves(U32 halves) {
-  return _mm256_srli_epi64(_mm256_sllv_epi32(halves, U64(4)), 4);
+  return _mm256_srli_epi64(_mm256_sllv_epi32(halves, splat<U64, 4>()), 4);
 }
 
 /// The top bit of each byte.

@@ -44,6 +44,37 @@ TENSORWIRE_INLINE void store_batch(std::byte* out, From batch) {
   as<U8>(batch).store_unaligned(reinterpret_cast<std::uint8_t*>(out));
 }
 
+// Not const, though never written: GCC 12 rebuilds a constant that it can see from an integer
+// register at each use, in three instructions, where a memory operand would cost none.
+template <std::uint64_t Pattern>
+alignas(32) inline std::uint64_t splat_memory[4] = {Pattern, Pattern, Pattern, Pattern};
+
+/// A batch with `Value` in every element.
+template <class B, auto Value>
+TENSORWIRE_INLINE B splat() {
+  constexpr std::uint64_t all = ~std::uint64_t{0};
+  constexpr std::uint64_t element = all >> (64 - 8 * sizeof(typename B::value_type));
+  constexpr std::uint64_t pattern = all / element * (static_cast<std::uint64_t>(Value) & element);
+  return load_batch<B>(reinterpret_cast<const std::byte*>(splat_memory<pattern>));
+}
+
+/// Asks for the cache line some way past `pointer`. That need not be valid memory.
+TENSORWIRE_INLINE void prefetch(const std::byte* pointer, std::size_t ahead) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the array.
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(pointer) + ahead));
+}
+
+inline constexpr std::size_t line_size = 64;
+
+/// Prefetches for a stream that moves on by about `Size` bytes between calls. The hardware's own
+/// prefetcher stops at each page, and is slow to fetch lines that are only stored to.
+template <std::size_t Size>
+TENSORWIRE_INLINE void prefetch_stream(const std::byte* position) {
+#pragma GCC unroll 8
+  for (std::size_t i = 0; i < Size; i += line_size) prefetch(position, 1024 + i);
+}
+
 TENSORWIRE_INLINE std::size_t count_ones(std::uint64_t bits) {
   return static_cast<std::size_t>(__builtin_popcountll(bits));
 }

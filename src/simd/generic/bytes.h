@@ -1,12 +1,13 @@
 #pragma once
 
+#include <cstring>
+
 #include "simd/generic/isa.h"
+#include "simd/kernels.h"
 #include "simd/scalar/bytes.h"
 #include "simd/unaligned.h"
 
 namespace tensorwire::simd::TENSORWIRE_ISA {
-
-inline constexpr std::size_t line_size = 64;
 
 /// The bytes from `pointer` to the next multiple of `alignment`, from 1 to `alignment`.
 TENSORWIRE_INLINE std::size_t to_next(std::size_t alignment, const std::byte* pointer) {
@@ -42,21 +43,46 @@ TENSORWIRE_INLINE void copy_short(const std::byte* in, std::size_t size, std::by
   }
 }
 
-[[gnu::noinline]] inline void copy(const std::byte* in, std::size_t size, std::byte* out) {
-  if (size <= line_size) {
-    copy_short(in, size, out);
-    return;
-  }
+/// More than line_size bytes. All but the first and last stores are aligned.
+template <bool Prefetches>
+TENSORWIRE_INLINE void copy_lines(const std::byte* in, std::size_t size, std::byte* out) {
   copy_line(in, out);
   const std::size_t last = size - line_size;
-  for (std::size_t i = to_next(line_size, out); i < last; i += line_size)
+  for (std::size_t i = to_next(line_size, out); i < last; i += line_size) {
+    if constexpr (Prefetches) {
+      prefetch_stream<line_size>(in + i);
+      prefetch_stream<line_size>(out + i);
+    }
     copy_line(in + i, out + i);
+  }
   copy_line(in + last, out + last);
+}
+
+[[gnu::noinline]] inline void copy(const std::byte* in, std::size_t size, std::byte* out) {
+  constexpr std::size_t page = 4096;
+  constexpr std::size_t past_second_level_cache = std::size_t{2} << 20;
+  if (size <= line_size) {
+    copy_short(in, size, out);
+  } else if (size >= past_second_level_cache) {
+    copy_lines<true>(in, size, out);
+  } else if (size >= page && library_copy_is_best()) {
+    std::memcpy(out, in, size);
+  } else {
+    copy_lines<false>(in, size, out);
+  }
 }
 
 inline void stream_copy(const std::byte* in, std::size_t size, std::byte* out) {
   if (size < 4 * line_size) {
     copy(in, size, out);
+    return;
+  }
+  if (!streaming_pays()) {
+    copy_lines<true>(in, size, out);
+    return;
+  }
+  if (size >= stream_threshold && library_copy_is_best()) {
+    std::memcpy(out, in, size);  // It is large enough for the library to stream it too.
     return;
   }
   std::size_t done = to_next(line_size, out) % line_size;

@@ -14,8 +14,8 @@ using Doubled =
     std::conditional_t<sizeof(T) == 1, std::uint16_t,
                        std::conditional_t<sizeof(T) == 2, std::uint32_t, std::uint64_t>>;
 
-/// Loads one batch of `To` from element `index` on. Values must fit, except that negative ones may
-/// be extended to 64 bits.
+/// Loads one batch of `To` from element `index` on. Negative values are extended by their sign, and
+/// values that are narrowed must fit.
 template <class To, class From>
 TENSORWIRE_INLINE Batch<To> load_as(const std::byte* in, std::size_t index) {
   if constexpr (sizeof(To) == sizeof(From)) {
@@ -45,7 +45,7 @@ class BlockRange {
     constexpr int value_bits = 8 * sizeof(T) - (std::is_signed_v<T> ? 1 : 0);
     constexpr int allowed = 7 * Size < value_bits ? 7 * Size : value_bits;
     constexpr auto forbidden = static_cast<Bits>(~std::uint64_t{0} << allowed);
-    return forbidden == 0 || no_common_bits(any_, Batch<Bits>(forbidden));
+    return forbidden == 0 || no_common_bits(any_, splat<Batch<Bits>, forbidden>());
   }
 
  private:

@@ -9,103 +9,136 @@
 
 namespace tensorwire::simd::TENSORWIRE_ISA {
 
-/// Decodes the varints that start in the first `size` bytes, a block at a time. Every block begun
-/// must be readable with its lookahead. Stops early at a block that is invalid or does not fit.
+/// The most that decode_long takes at once.
+inline constexpr std::size_t listed_size = 32 * block_size;
+
+/// Decodes the varints that start in `size` bytes of whole blocks, whatever their lengths, as far
+/// as `capacity` allows. They are listed first, so that no branch depends on a length. Does nothing
+/// if one is too long.
 template <class T>
-class BlockDecoder {
- public:
-  [[gnu::noinline]] static Progress decode(const std::byte* in, std::size_t size, std::byte* out,
-                                           std::size_t capacity) {
-    BlockDecoder decoder(in, size, out, capacity);
-    while (decoder.position_ < size && decoder.decode_next()) {
-    }
-    return {next_start(in, smaller(decoder.position_, size)), decoder.values_};
-  }
-
- private:
-  // Long varints are listed for this many bytes, then decoded with no branch on their lengths.
-  static constexpr std::size_t listed_size = 16 * block_size;
-
-  BlockDecoder(const std::byte* in, std::size_t size, std::byte* out, std::size_t capacity)
-      : in_(in), size_(size), out_(out), capacity_(capacity) {}
-
-  [[nodiscard]] TENSORWIRE_INLINE std::uint64_t starts_of(std::uint64_t continues) const {
-    const std::uint64_t starts = start_bits(continues, previous_);
-    if (size_ - position_ >= block_size) [[likely]]
-      return starts;
-    return starts & ((std::uint64_t{1} << (size_ - position_)) - 1);
-  }
-
-  [[nodiscard]] TENSORWIRE_INLINE bool fits(std::uint64_t starts) const {
-    return values_ + count_ones(starts) + decode_slack <= capacity_;
-  }
-
-  TENSORWIRE_INLINE void advance(std::uint64_t continues, std::uint64_t starts) {
-    position_ += block_size;
-    values_ += count_ones(starts);
-    previous_ = continues;
-  }
-
-  TENSORWIRE_INLINE bool decode_next() {
-    const std::byte* block = in_ + position_;
-    std::byte* out = out_ + values_ * sizeof(T);
+[[gnu::noinline]] Progress decode_long(const std::byte* in, std::size_t size, std::byte* out,
+                                       std::size_t capacity) {
+  std::uint16_t list[listed_size + 1 + U16::size];
+  std::uint16_t* end = list;
+  Lane base = lane_of(U16(0), 0);
+  std::uint64_t previous = 0;
+  for (const std::byte* block = in; block != in + size; block += block_size) {
+    prefetch(block, listed_size);
     const std::uint64_t continues = continuation_bits(block);
-    const std::uint64_t starts = starts_of(continues);
-    if ((continues | (previous_ >> 63)) == 0) {
-      if (values_ + block_size > capacity_) return false;
+    end = list_starts(start_bits(continues, previous), base, end);
+    previous = continues;
+  }
+  *end = static_cast<std::uint16_t>(next_start(in, size));
+  store_batch(reinterpret_cast<std::byte*>(end + 1), U16(0));
+
+  const auto listed = static_cast<std::size_t>(end - list);
+  if (!listed_are_valid(list, listed)) return {0, 0};
+  constexpr std::size_t step = 2 * Batch<T>::size;
+  const std::size_t count = smaller(listed, capacity / step * step);
+  // The last step may pass the end of the list, where every position must still be readable.
+  const std::size_t bytes = list[count];
+  *end = 0;
+  for (std::size_t i = 0; i < count; i += step, out += 2 * batch_size) {
+    prefetch_stream<2 * batch_size>(out);
+    store_batch(out, decode_listed<T>(in, list + i));
+    store_batch(out + batch_size, decode_listed<T>(in, list + i + Batch<T>::size));
+  }
+  return {bytes, count};
+}
+
+/// Decodes a block that has longer varints than one byte, if there is a way that suits them.
+template <class T>
+TENSORWIRE_INLINE bool decode_block(const std::byte* block, std::uint64_t continues,
+                                    std::uint64_t starts, std::byte* out) {
+  const BlockLengths lengths(block, continues);
+  if constexpr (std::is_same_v<T, bool>) {
+    return false;  // No writer gives a bool more than one byte.
+  } else if (!(sizeof(T) <= 2 ? lengths.at_most_ten() : lengths.at_most_four())) {
+    return false;
+  } else if constexpr (sizeof(T) == 1) {
+    decode_to_bytes(block, starts, out);
+  } else if constexpr (sizeof(T) == 2) {
+    decode_to_words(block, starts, out);
+  } else if (sizeof(T) == 8 && (starts & (starts >> 1)) == 0) {
+    decode_short_sparse(block, starts, out);
+  } else {
+    decode_short<T>(block, starts, out);
+  }
+  return true;
+}
+
+/// Decodes `size` bytes of whole blocks, up to one that decode_block refuses or that does not fit.
+template <class T>
+[[gnu::noinline]] Progress decode_blocks(const std::byte* in, std::size_t size, std::byte* out,
+                                         std::size_t capacity) {
+  const std::byte* block = in;
+  std::size_t room = capacity;
+  for (std::uint64_t previous = 0; block != in + size; block += block_size) {
+    const std::uint64_t continues = continuation_bits(block);
+    std::size_t count = block_size;
+    if ((continues | (previous >> 63)) == 0) {
+      if (room < block_size) break;
       decode_single_bytes<T>(block, out);
-    } else if constexpr (std::is_same_v<T, bool>) {
-      return false;  // No writer gives a bool more than one byte.
     } else {
-      const BlockLengths lengths(block, continues);
-      if (!fits(starts)) return false;
-      if constexpr (sizeof(T) >= 4) {
-        if (!lengths.at_most_four()) return decode_long();
-        decode_short<T>(block, starts, out);
-      } else {
-        if (!lengths.at_most_ten()) return false;
-        (sizeof(T) == 1 ? decode_to_bytes : decode_to_words)(block, starts, out);
-      }
+      const std::uint64_t starts = start_bits(continues, previous);
+      count = count_ones(starts);
+      if (room < count + decode_slack || !decode_block<T>(block, continues, starts, out)) break;
+      prefetch_stream<block_size>(block);
+      if constexpr (sizeof(T) >= 4) prefetch_stream<block_size / 2 * sizeof(T)>(out);
     }
-    advance(continues, starts);
-    return true;
+    out += count * sizeof(T);
+    room -= count;
+    previous = continues;
   }
+  return {next_start(in, static_cast<std::size_t>(block - in)), capacity - room};
+}
 
-  TENSORWIRE_INLINE bool decode_long() {
-    const std::size_t first_position = position_;
-    const std::size_t first_value = values_;
-    const std::size_t end = smaller(size_, position_ + listed_size);
-    std::uint16_t list[listed_size + decode_slack];
-    while (position_ < end) {
-      const std::uint64_t continues = continuation_bits(in_ + position_);
-      const std::uint64_t starts = starts_of(continues);
-      if (!BlockLengths(in_ + position_, continues).at_most_ten() || !fits(starts)) break;
-      list_starts(starts, position_ - first_position, list + (values_ - first_value));
-      advance(continues, starts);
+/// Decodes as far as whole blocks go, by whichever method suits each stretch of them.
+template <class T>
+TENSORWIRE_INLINE Progress decode_whole_blocks(const std::byte* in, std::size_t size,
+                                               std::byte* out, std::size_t capacity) {
+  Progress done{0, 0};
+  const auto run = [&](DecodeVarints decode, std::size_t limit) {
+    const std::size_t blocks = smaller(whole_blocks(size - done.bytes), limit);
+    if (blocks == 0) return false;
+    const Progress step =
+        decode(in + done.bytes, blocks, out + done.values * sizeof(T), capacity - done.values);
+    done = {done.bytes + step.bytes, done.values + step.values};
+    return step.values != 0;
+  };
+  run(decode_blocks<T>, size);
+  if constexpr (sizeof(T) >= 4) {
+    while (capacity - done.values >= 2 * Batch<T>::size && run(decode_long<T>, listed_size)) {
+      run(decode_blocks<T>, size);
     }
-    const std::size_t count = values_ - first_value;
-    store_lane(reinterpret_cast<std::byte*>(list + count), lane_of_words(0));
-    const std::byte* in = in_ + first_position;
-    std::byte* out = out_ + first_value * sizeof(T);
-    for (std::size_t i = 0; i < count; i += Batch<T>::size) {
-      store_batch(out + i * sizeof(T), decode_listed<T>(in, list + i));
-    }
-    return position_ >= end;
   }
+  return done;
+}
 
-  const std::byte* in_;
-  std::size_t size_;
-  std::byte* out_;
-  std::size_t capacity_;
-  std::size_t position_ = 0;
-  std::size_t values_ = 0;
-  std::uint64_t previous_ = 0;
-};
+/// Decodes the varints of one block that start in its first `size` bytes, without a list.
+template <class T>
+TENSORWIRE_INLINE Progress decode_long_block(const std::byte* block, std::size_t size,
+                                             std::byte* out) {
+  const std::uint64_t continues = continuation_bits(block);
+  if (!BlockLengths(block, continues).at_most_ten()) return {0, 0};
+  std::uint64_t starts = start_bits(continues, 0) & (~std::uint64_t{0} >> (block_size - size));
+  const std::size_t count = count_ones(starts);
+  for (; starts != 0; out += batch_size) {
+    std::uint16_t list[Batch<T>::size];
+#pragma GCC unroll 8
+    for (std::uint16_t& position : list) {
+      position = static_cast<std::uint16_t>(trailing_zeros(starts | std::uint64_t{1} << 63));
+      starts &= starts - 1;
+    }
+    store_batch(out, decode_listed<T>(block, list));
+  }
+  return {next_start(block, size), count};
+}
 
 /// Decodes one block by way of padded copies, where the input or the output ends too soon for it.
 template <class T>
-Progress decode_padded_block(const std::byte* in, std::size_t size, std::byte* out,
-                             std::size_t capacity) {
+TENSORWIRE_INLINE Progress decode_padded_block(const std::byte* in, std::size_t size,
+                                               std::byte* out, std::size_t capacity) {
   alignas(batch_size) std::byte padded[block_size + batch_size];
   alignas(batch_size) std::byte values[(block_size + decode_slack) * sizeof(T)];
   if (size < block_size + lookahead) {
@@ -114,8 +147,14 @@ Progress decode_padded_block(const std::byte* in, std::size_t size, std::byte* o
     copy(in, size, padded);
     in = padded;
   }
-  Progress done =
-      BlockDecoder<T>::decode(in, smaller(size, block_size), values, block_size + decode_slack);
+  // Each zero of the padding is one more value.
+  const std::size_t zeros = block_size - smaller(size, block_size);
+  Progress done = decode_blocks<T>(in, block_size, values, block_size + decode_slack);
+  if (done.values != 0) {
+    done = {done.bytes - zeros, done.values - zeros};
+  } else if constexpr (sizeof(T) >= 4) {
+    done = decode_long_block<T>(in, block_size - zeros, values);
+  }
   if (done.values > capacity) {
     std::uint64_t starts = start_bits(continuation_bits(in), 0);
     for (std::size_t i = 0; i < capacity; ++i) starts &= starts - 1;
@@ -142,8 +181,7 @@ Progress decode_varints(const std::byte* in, std::size_t size, std::byte* out,
   Progress done{0, 0};
   if (size > few_bytes) {
     size = without_cut_varint(in, size);
-    if (whole_blocks(size) != 0)
-      done = BlockDecoder<T>::decode(in, whole_blocks(size), out, capacity);
+    done = decode_whole_blocks<T>(in, size, out, capacity);
   }
   while (size - done.bytes > few_bytes && capacity - done.values > few_values) {
     const Progress block = decode_padded_block<T>(

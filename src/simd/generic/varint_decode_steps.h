@@ -33,7 +33,7 @@ TENSORWIRE_INLINE void decode_single_bytes(const std::byte* block, std::byte* ou
 #pragma GCC unroll 16
   for (std::size_t i = 0; i < block_size; i += batch_size / sizeof(T)) {
     if constexpr (std::is_same_v<T, bool>) {
-      store_batch(out + i, xsimd::min(load_batch(block + i), U8(1)));
+      store_batch(out + i, xsimd::min(load_batch(block + i), splat<U8, 1>()));
     } else if constexpr (sizeof(T) == 1) {
       store_batch(out + i, load_batch(block + i));
     } else {
@@ -45,14 +45,14 @@ TENSORWIRE_INLINE void decode_single_bytes(const std::byte* block, std::byte* ou
 // Bits 0 to 7 of the varint that would start at each byte. Bit 7 is the next byte's bit 0 if this
 // byte continues, and 0 if not, so the continuation bit is its own mask.
 TENSORWIRE_INLINE U8 first_value_bytes(const std::byte* in) {
-  return load_batch(in) & (as<U8>(load_batch<U16>(in + 1) << 7) | U8(0x7f));
+  return load_batch(in) & (as<U8>(load_batch<U16>(in + 1) << 7) | splat<U8, 0x7f>());
 }
 
 // Bits 8 to 15, likewise: six from the second byte and two from the third.
 TENSORWIRE_INLINE U8 second_value_bytes(const std::byte* in) {
   const auto continuing = [](const std::byte* at) { return as<U8>(load_batch<I8>(at) < I8(0)); };
-  const U8 six = as<U8>(load_batch<U16>(in + 1) >> 1) & U8(0x3f);
-  const U8 two = as<U8>(load_batch<U16>(in + 2) << 6) & U8(0xc0) & continuing(in + 1);
+  const U8 six = as<U8>(load_batch<U16>(in + 1) >> 1) & splat<U8, 0x3f>();
+  const U8 two = as<U8>(load_batch<U16>(in + 2) << 6) & splat<U8, 0xc0>() & continuing(in + 1);
   return (six | two) & continuing(in);
 }
 
@@ -97,12 +97,12 @@ TENSORWIRE_INLINE void decode_to_words(const std::byte* block, std::uint64_t sta
 //   groups       2c 02 00 00    bytes & 7f & ~result
 template <class B>
 TENSORWIRE_INLINE B bytes_past_end(B bytes) {
-  return as<B>(as<U8>(bytes) | U8(0x7f)) + B(1);
+  return as<B>(as<U8>(bytes) | splat<U8, 0x7f>()) + splat<B, 1>();
 }
 
 template <class B>
 TENSORWIRE_INLINE U32 join_first_varint(B bytes) {
-  return join_groups(as<U8>(bytes) & U8(0x7f) & ~as<U8>(bytes_past_end(bytes)));
+  return join_groups(as<U8>(bytes) & splat<U8, 0x7f>() & ~as<U8>(bytes_past_end(bytes)));
 }
 
 /// Varints of up to four bytes to 32 or 64 bits: a shuffle gives each its own element.
@@ -119,7 +119,7 @@ TENSORWIRE_INLINE void decode_short(const std::byte* block, std::uint64_t starts
       if constexpr (sizeof(T) == 4) {
         store_batch(out + i, values);
       } else {
-        store_batch(out + i, as<U64>(values) & U64(0xffffffff));
+        store_batch(out + i, as<U64>(values) & splat<U64, 0xffffffff>());
         store_batch(out + i + 32, as<U64>(values) >> 32);
       }
     }
@@ -127,16 +127,56 @@ TENSORWIRE_INLINE void decode_short(const std::byte* block, std::uint64_t starts
   }
 }
 
-/// Appends `base` plus the position of each start to a list of 16-bit numbers.
-TENSORWIRE_INLINE void list_starts(std::uint64_t starts, std::size_t base, std::uint16_t* list) {
-  Lane bases = lane_of_words(static_cast<std::uint16_t>(base));
+/// As decode_short to 64 bits, if no varint is a single byte. Eight bytes then start at most four
+/// varints, so two steps share the arithmetic, in the even and the odd elements.
+TENSORWIRE_INLINE void decode_short_sparse(const std::byte* block, std::uint64_t starts,
+                                           std::byte* out) {
+#pragma GCC unroll 4
+  for (std::size_t offset = 0; offset < block_size; offset += 16) {
+    const Step even = step_at(tables.four_from_each_paired, starts, offset);
+    const Step odd = step_at(tables.four_from_each_paired, starts, offset + 8);
+    U64 values[32 / batch_size];
+#pragma GCC unroll 2
+    for (std::size_t i = 0; i < 32; i += batch_size) {
+      const U64 first = as<U64>(shuffle(load_every_lane(block + offset), load_batch(even.row + i)));
+      const U64 second =
+          as<U64>(shuffle(load_every_lane(block + offset + 8), load_batch(odd.row + i)));
+      values[i / batch_size] =
+          as<U64>(join_first_varint(as<U32>(merge_halves(first, second << 32))));
+      store_batch(out + i, values[i / batch_size] & splat<U64, 0xffffffff>());
+    }
+    out += 8 * even.values;
+#pragma GCC unroll 2
+    for (std::size_t i = 0; i < 32; i += batch_size)
+      store_batch(out + i, values[i / batch_size] >> 32);
+    out += 8 * odd.values;
+  }
+}
+
+/// Appends the position of each start to a list, and returns its new end. `base` has the block's
+/// own position in each word, and is moved on to the next block's.
+TENSORWIRE_INLINE std::uint16_t* list_starts(std::uint64_t starts, Lane& base,
+                                             std::uint16_t* list) {
+  const Lane eight = lane_of(splat<U16, 8>(), 0);
 #pragma GCC unroll 8
   for (std::size_t offset = 0; offset < block_size; offset += 8) {
     const Step step = step_at(tables.start_positions, starts, offset);
-    store_lane(reinterpret_cast<std::byte*>(list), add_words(bases, load_lane(step.row)));
+    store_lane(reinterpret_cast<std::byte*>(list), add_words(base, load_lane(step.row)));
     list += step.values;
-    bases = add_words(bases, lane_of_words(8));
+    base = add_words(base, eight);
   }
+  return list;
+}
+
+/// Whether each of `count` listed varints ends within ten bytes. The list holds where the last one
+/// ends, and then a batch of zeros.
+TENSORWIRE_INLINE bool listed_are_valid(const std::uint16_t* list, std::size_t count) {
+  I16 longest(0);
+  for (std::size_t i = 0; i < count; i += I16::size) {
+    const auto* at = reinterpret_cast<const std::byte*>(list + i);
+    longest = xsimd::max(longest, load_batch<I16>(at + sizeof *list) - load_batch<I16>(at));
+  }
+  return !xsimd::any(longest > splat<I16, 10>());
 }
 
 /// One batch of varints of any length, which start at the listed positions, to 32 or 64 bits.
@@ -156,7 +196,7 @@ TENSORWIRE_INLINE Batch<T> decode_listed(const std::byte* in, const std::uint16_
     const U64 head = interleave_low(varint(0), varint(1));
     const U64 tail = interleave_high(varint(0), varint(1));
     // The ninth and tenth bytes give eight bits, as in first_value_bytes().
-    const U64 top = (tail & ((tail >> 1) | U64(0x7f))) << 56;
+    const U64 top = (tail & ((tail >> 1) | splat<U64, 0x7f>())) << 56;
     return join_halves(join_first_varint(head)) | (top & as<U64>(bytes_past_end(head) == U64(0)));
   }
 }

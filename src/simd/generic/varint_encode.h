@@ -4,6 +4,7 @@
 
 #include "simd/generic/bytes.h"
 #include "simd/generic/element_block.h"
+#include "simd/generic/varint_size.h"
 #include "simd/scalar/varint.h"
 #include "simd/tables.h"
 
@@ -16,11 +17,11 @@ namespace tensorwire::simd::TENSORWIRE_ISA {
 //   300       00000001 00101100
 //   + upper   00000001 00000000
 //   =         00000010 00101100    ->  2c 02
-TENSORWIRE_INLINE U16 spread_groups(U16 values) { return values + (values & U16(0x3f80)); }
+TENSORWIRE_INLINE U16 spread_groups(U16 values) { return values + (values & splat<U16, 0x3f80>()); }
 
 /// The same for the low 28 bits.
 TENSORWIRE_INLINE U16 spread_groups(U32 values) {
-  return spread_groups(as<U16>(merge_halves(values, values << 2)) & U16(0x3fff));
+  return spread_groups(as<U16>(merge_halves(values, values << 2)) & splat<U16, 0x3fff>());
 }
 
 /// The same for the low 56 bits.
@@ -29,8 +30,8 @@ TENSORWIRE_INLINE U16 spread_groups(U64 values) {
 }
 
 TENSORWIRE_INLINE std::byte* encode_up_to_two_bytes(U16 values, std::byte* out) {
-  const U16 is_long = as<U16>(as<I16>(values) > I16(0x7f));
-  const U16 varints = spread_groups(values) | (is_long & U16(0x80));
+  const U16 is_long = as<U16>(as<I16>(values) > splat<I16, 0x7f>());
+  const U16 varints = spread_groups(values) | (is_long & splat<U16, 0x80>());
   const std::uint64_t flags = word_flags(is_long);
 #pragma GCC unroll 2
   for (std::size_t lane = 0; lane < lane_count; ++lane) {
@@ -42,11 +43,12 @@ TENSORWIRE_INLINE std::byte* encode_up_to_two_bytes(U16 values, std::byte* out) 
 }
 
 TENSORWIRE_INLINE std::byte* encode_up_to_four_bytes(U32 values, std::byte* out) {
-  const auto above = [values](std::int32_t limit) { return as<U32>(as<I32>(values) > I32(limit)); };
+  const auto above = [values](I32 limit) { return as<U32>(as<I32>(values) > limit); };
   // The length less one is the number of limits passed: odd if their xor is set, and 2 or 3 if the
   // second is.
-  const U32 odd = above(0x7f) ^ above(0x3fff) ^ above(0x1fffff);
-  const std::uint64_t lengths = word_flags(as<U16>(merge_halves(odd, above(0x3fff))));
+  const U32 odd =
+      above(splat<I32, 0x7f>()) ^ above(splat<I32, 0x3fff>()) ^ above(splat<I32, 0x1fffff>());
+  const std::uint64_t lengths = word_flags(as<U16>(merge_halves(odd, above(splat<I32, 0x3fff>()))));
   const U16 groups = spread_groups(values);
 #pragma GCC unroll 2
   for (std::size_t lane = 0; lane < lane_count; ++lane) {
@@ -59,20 +61,74 @@ TENSORWIRE_INLINE std::byte* encode_up_to_four_bytes(U32 values, std::byte* out)
   return out;
 }
 
-/// One batch of 64-bit values from element `index` on. Each gets a lane, and a store of its own.
+/// Stores the two varints whose first eight bytes are in one lane of `heads`. From 32 bits or fewer
+/// only a negative number's goes on, and always with the same two bytes.
+TENSORWIRE_INLINE void store_with_negative_tail(U64 heads, std::size_t lane, const std::byte* sizes,
+                                                std::size_t size_stride, std::byte*& out) {
+  const U64 tail = splat<U64, 0x01ff>();
+  store_lane(out, lane_of(interleave_low(heads, tail), lane));
+  out += static_cast<std::size_t>(sizes[0]);
+  store_lane(out, lane_of(interleave_high(heads, tail), lane));
+  out += static_cast<std::size_t>(sizes[size_stride]);
+}
+
+// Keeps sizes in memory, where each costs a load. Extracting them from a register costs more.
+template <class B>
+TENSORWIRE_INLINE void store_sizes(std::byte (&sizes)[batch_size], B batch) {
+  store_batch(sizes, batch);
+  asm("" : "+m"(sizes));
+}
+
+// An int8 extended to 64 bits is the start of its own varint: -3 is fd ff ff ff ff ff ff ff.
+TENSORWIRE_INLINE std::byte* encode_signed_bytes(const std::byte* block, std::byte* out) {
+  std::byte sizes[batch_size];
+  store_sizes(sizes, extra_bytes<std::int8_t, 1>(load_batch(block)) + splat<U8, 1>());
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < block_elements; i += U64::size) {
+    const U64 heads = load_as<std::uint64_t, std::int8_t>(block, i);
+#pragma GCC unroll 2
+    for (std::size_t lane = 0; lane < lane_count; ++lane) {
+      store_with_negative_tail(heads, lane, sizes + i + 2 * lane, 1, out);
+    }
+  }
+  return out;
+}
+
+// After four bytes, the top four bits are left. Shifted down with their sign, they are the next
+// four bytes of the varint as they stand: a negative number's have every other bit set.
 template <class T>
-TENSORWIRE_INLINE std::byte* encode_any_length(const std::byte* in, std::size_t index,
-                                               std::byte* out) {
-  const U64 values = load_as<std::uint64_t, T>(in, index);
+TENSORWIRE_INLINE std::byte* encode_32_bits(U32 values, std::byte* out) {
+  const U32 extra = extra_bytes<T, 5>(values);
+  std::byte sizes[batch_size];
+  store_sizes(sizes, extra + splat<U32, 1>());
+  // Byte i continues if extra is more than i.
+  const I8 extra_in_each_byte =
+      as<I8>(shuffle(as<U8>(extra), load_every_lane(tables.first_of_four)));
+  const U32 continues =
+      as<U32>(extra_in_each_byte > as<I8>(splat<U32, 0x03020100>())) & splat<U32, 0x80808080>();
+  const U32 front = as<U32>(spread_groups(values)) | continues;
+  const U32 back = as<U32>(as<Batch<T>>(values) >> 28);
+#pragma GCC unroll 2
+  for (std::size_t lane = 0; lane < lane_count; ++lane) {
+    const std::byte* lane_sizes = sizes + lane * lane_size;
+    store_with_negative_tail(as<U64>(interleave_low(front, back)), lane, lane_sizes, 4, out);
+    store_with_negative_tail(as<U64>(interleave_high(front, back)), lane, lane_sizes + 8, 4, out);
+  }
+  return out;
+}
+
+/// One batch of 64-bit values. Each gets a lane, and a store of its own.
+TENSORWIRE_INLINE std::byte* encode_64_bits(const std::byte* in, std::byte* out) {
+  const U64 values = load_batch<U64>(in);
   const U64 head = as<U64>(spread_groups(values));
   const U64 tail = as<U64>(spread_groups(as<U16>(values >> 56)));
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < U64::size; ++i) {
     const U64 groups = i % 2 == 0 ? interleave_low(head, tail) : interleave_high(head, tail);
-    const auto& row = tables.by_leading_zeros[leading_zeros(scalar::wire_value<T>(in, index + i))];
-    store_lane(
-        out, or_lanes(lane_of(groups, i / 2), load_lane(reinterpret_cast<const std::byte*>(&row))));
-    out += row.size;
+    const std::size_t zeros = leading_zeros(scalar::wire_value<std::uint64_t>(in, i));
+    store_lane(out, or_lanes(lane_of(groups, i / 2),
+                             load_lane(tables.continuation_by_leading_zeros[zeros])));
+    out += tables.size_by_leading_zeros[zeros];
   }
   return out;
 }
@@ -84,20 +140,34 @@ TENSORWIRE_INLINE std::byte* encode_block(const std::byte* block, std::byte* out
     store_batch(out, load_as<std::uint8_t, T>(block, 0));
     return out + block_elements;
   }
-  if (range.template fits<2>()) {
+  if constexpr (sizeof(T) >= 4) prefetch_stream<block_elements * sizeof(T)>(block);
+  if constexpr (std::is_same_v<T, std::int8_t>) {
+    prefetch_stream<6 * block_elements>(out);
+    out = encode_signed_bytes(block, out);
+  } else if (range.template fits<2>()) {
 #pragma GCC unroll 2
     for (std::size_t i = 0; i < block_elements; i += U16::size) {
       out = encode_up_to_two_bytes(load_as<std::uint16_t, T>(block, i), out);
     }
   } else if (range.template fits<4>()) {
+    prefetch_stream<4 * block_elements>(out);
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < block_elements; i += U32::size) {
       out = encode_up_to_four_bytes(load_as<std::uint32_t, T>(block, i), out);
     }
-  } else {
+  } else if constexpr (sizeof(T) <= 4) {
+    using Wide = std::conditional_t<std::is_signed_v<T>, std::int32_t, std::uint32_t>;
 #pragma GCC unroll 2
-    for (std::size_t i = 0; i < block_elements; i += U64::size)
-      out = encode_any_length<T>(block, i, out);
+    for (std::size_t i = 0; i < block_elements; i += U32::size) {
+      prefetch_stream<line_size>(out);
+      out = encode_32_bits<Wide>(load_as<std::uint32_t, T>(block, i), out);
+    }
+  } else {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < block_elements; i += U64::size) {
+      prefetch_stream<line_size>(out);
+      out = encode_64_bits(block + i * sizeof(T), out);
+    }
   }
   return out;
 }

@@ -16,15 +16,15 @@ TENSORWIRE_INLINE B extra_bytes(B values) {
   using Signed = Batch<std::make_signed_t<T>>;
   const Signed zero(0);
   if constexpr (sizeof(T) == 1) {
-    return as<B>(as<Signed>(values) < zero) & B(std::is_signed_v<T> ? 9 : 1);
+    return as<B>(as<Signed>(values) < zero) & splat<B, std::is_signed_v<T> ? 9 : 1>();
   } else {
     // Shifted, the values are small enough for a signed comparison.
     const auto rest = as<Signed>(values >> 7);
-    B extra = B(0) - as<B>(rest > zero) - as<B>(rest > Signed(0x7f));
-    if constexpr (MaxSize > 3) extra = extra - as<B>(rest > Signed(0x3fff));
-    if constexpr (MaxSize > 4) extra = extra - as<B>(rest > Signed(0x1fffff));
+    B extra = B(0) - as<B>(rest > zero) - as<B>(rest > splat<Signed, 0x7f>());
+    if constexpr (MaxSize > 3) extra = extra - as<B>(rest > splat<Signed, 0x3fff>());
+    if constexpr (MaxSize > 4) extra = extra - as<B>(rest > splat<Signed, 0x1fffff>());
     if constexpr (std::is_signed_v<T>)
-      extra = extra + (as<B>(as<Signed>(values) < zero) & B(10 - MaxSize));
+      extra = extra + (as<B>(as<Signed>(values) < zero) & splat<B, 10 - MaxSize>());
     return extra;
   }
 }
@@ -55,17 +55,19 @@ template <class T>
 std::size_t varints_size(const std::byte* in, std::size_t count) {
   U64 extra(0);
   std::size_t size = 0;
-  for (; count >= block_elements; count -= block_elements, in += block_elements * sizeof(T)) {
+  // Backwards, so that the start of a large tensor is still in the cache when encoding begins.
+  for (; count >= block_elements; count -= block_elements) {
+    const std::byte* block = in + (count - block_elements) * sizeof(T);
     size += block_elements;
     if constexpr (sizeof(T) <= 2) {
-      extra = extra + block_extra_bytes<T, 3, T>(in);
-    } else if (const BlockRange<T> range(in); !range.template fits<1>()) {
+      extra = extra + block_extra_bytes<T, 3, T>(block);
+    } else if (const BlockRange<T> range(block); !range.template fits<1>()) {
       if constexpr (sizeof(T) == 4) {
-        extra = extra + block_extra_bytes<T, 5, T>(in);
+        extra = extra + block_extra_bytes<T, 5, T>(block);
       } else if (range.template fits<4>()) {
-        extra = extra + block_extra_bytes<std::uint32_t, 4, T>(in);
+        extra = extra + block_extra_bytes<std::uint32_t, 4, T>(block);
       } else {
-        size += size_one_by_one<T>(in, block_elements) - block_elements;
+        size += size_one_by_one<T>(block, block_elements) - block_elements;
       }
     }
   }

@@ -28,8 +28,6 @@ TENSORWIRE_INLINE Lane or_lanes(Lane a, Lane b) { return vorrq_u8(a, b); }
 
 TENSORWIRE_INLINE Lane add_words(Lane a, Lane b) { return as<Lane>(as<U16>(a) + as<U16>(b)); }
 
-TENSORWIRE_INLINE Lane lane_of_words(std::uint16_t word) { return as<Lane>(U16(word)); }
-
 // Each byte with its top bit set becomes its own bit of eight, and neighbours are added three
 // times.
 TENSORWIRE_INLINE std::uint64_t lane_top_bits(Lane lane) {
@@ -89,6 +87,7 @@ TENSORWIRE_INLINE U8 shuffle(U8 bytes, U8 indices) { return vqtbl1q_u8(bytes, in
 TENSORWIRE_INLINE U8 interleave_low(U8 a, U8 b) { return vzip1q_u8(a, b); }
 TENSORWIRE_INLINE U8 interleave_high(U8 a, U8 b) { return vzip2q_u8(a, b); }
 TENSORWIRE_INLINE U32 interleave_low(U32 a, U32 b) { return vzip1q_u32(a, b); }
+TENSORWIRE_INLINE U32 interleave_high(U32 a, U32 b) { return vzip2q_u32(a, b); }
 TENSORWIRE_INLINE U64 interleave_low(U64 a, U64 b) { return vzip1q_u64(a, b); }
 TENSORWIRE_INLINE U64 interleave_high(U64 a, U64 b) { return vzip2q_u64(a, b); }
 
@@ -126,6 +125,8 @@ TENSORWIRE_INLINE U64 sum_bytes(U8 bytes) { return vpaddlq_u32(vpaddlq_u16(vpadd
 // Arm cores notice a run of whole-line stores and stop allocating in the cache by themselves.
 TENSORWIRE_INLINE void stream_batch(std::byte* out, U8 batch) { store_batch(out, batch); }
 TENSORWIRE_INLINE void finish_streaming() {}
+TENSORWIRE_INLINE bool streaming_pays() { return true; }
+TENSORWIRE_INLINE bool library_copy_is_best() { return true; }
 
 TENSORWIRE_INLINE F32 load_float16(const std::byte* in) {
   return vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8(reinterpret_cast<const std::uint8_t*>(in))));

@@ -31,16 +31,16 @@ TENSORWIRE_INLINE Batch<To> load_widened(const std::byte* in) {
   long long bits = 0;
   __builtin_memcpy(&bits, in, Batch<To>::size * sizeof(From));
   const Lane narrow = _mm_cvtsi64_si128(bits);
+  static_assert(!std::is_signed_v<From> || sizeof(From) == 2 || sizeof(To) == 8);
   if constexpr (sizeof(To) == 2) {
     return _mm_cvtepu8_epi16(narrow);
+  } else if constexpr (sizeof(To) == 4 && sizeof(From) == 1) {
+    return _mm_cvtepu8_epi32(narrow);
   } else if constexpr (sizeof(To) == 4) {
-    return sizeof(From) == 1 ? _mm_cvtepu8_epi32(narrow) : _mm_cvtepu16_epi32(narrow);
-  } else if constexpr (sizeof(From) == 1) {
-    return std::is_signed_v<From> ? _mm_cvtepi8_epi64(narrow) : _mm_cvtepu8_epi64(narrow);
-  } else if constexpr (sizeof(From) == 2) {
-    return std::is_signed_v<From> ? _mm_cvtepi16_epi64(narrow) : _mm_cvtepu16_epi64(narrow);
+    return std::is_signed_v<From> ? _mm_cvtepi16_epi32(narrow) : _mm_cvtepu16_epi32(narrow);
   } else {
-    return std::is_signed_v<From> ? _mm_cvtepi32_epi64(narrow) : _mm_cvtepu32_epi64(narrow);
+    static_assert(sizeof(From) == 1);
+    return std::is_signed_v<From> ? _mm_cvtepi8_epi64(narrow) : _mm_cvtepu8_epi64(narrow);
   }
 }
 
@@ -55,6 +55,7 @@ TENSORWIRE_INLINE U8 shuffle(U8 bytes, U8 indices) { return _mm_shuffle_epi8(byt
 TENSORWIRE_INLINE U8 interleave_low(U8 a, U8 b) { return _mm_unpacklo_epi8(a, b); }
 TENSORWIRE_INLINE U8 interleave_high(U8 a, U8 b) { return _mm_unpackhi_epi8(a, b); }
 TENSORWIRE_INLINE U32 interleave_low(U32 a, U32 b) { return _mm_unpacklo_epi32(a, b); }
+TENSORWIRE_INLINE U32 interleave_high(U32 a, U32 b) { return _mm_unpackhi_epi32(a, b); }
 TENSORWIRE_INLINE U64 interleave_low(U64 a, U64 b) { return _mm_unpacklo_epi64(a, b); }
 TENSORWIRE_INLINE U64 interleave_high(U64 a, U64 b) { return _mm_unpackhi_epi64(a, b); }
 

@@ -28,10 +28,6 @@ TENSORWIRE_INLINE Lane or_lanes(Lane a, Lane b) { return _mm_or_si128(a, b); }
 
 TENSORWIRE_INLINE Lane add_words(Lane a, Lane b) { return _mm_add_epi16(a, b); }
 
-TENSORWIRE_INLINE Lane lane_of_words(std::uint16_t word) {
-  return _mm_set1_epi16(static_cast<short>(word));
-}
-
 /// The top bit of each byte.
 TENSORWIRE_INLINE std::uint64_t lane_top_bits(Lane lane) {
   return static_cast<std::uint32_t>(_mm_movemask_epi8(lane));
@@ -39,6 +35,17 @@ TENSORWIRE_INLINE std::uint64_t lane_top_bits(Lane lane) {
 
 /// Orders the streaming stores so far before every later store.
 TENSORWIRE_INLINE void finish_streaming() { _mm_sfence(); }
+
+/// Whether memcpy beats a vector loop on a few pages. On Intel it uses `rep movsb`, which need not
+/// read a line before overwriting it. On AMD Zen 3 the same instruction is 15 times as slow when
+/// the destination is a few bytes ahead of the source, modulo a page.
+TENSORWIRE_INLINE bool library_copy_is_best() { return __builtin_cpu_is("intel"); }
+
+/// One core of a Skylake server streams stores more slowly than it writes through its cache.
+TENSORWIRE_INLINE bool streaming_pays() {
+  return !__builtin_cpu_is("skylake-avx512") && !__builtin_cpu_is("cascadelake") &&
+         !__builtin_cpu_is("cooperlake");
+}
 
 /// Rounds to nearest, keeps subnormals and traps nothing while it lives, whatever the caller set.
 class DefaultFloatMode {
