@@ -5,18 +5,6 @@
 namespace tensorwire::detail {
 namespace {
 
-// Replaces the bound on what a tensor of varints repeats with the true figure. That takes a pass
-// over the values, so it is done only when the bounds are not good enough.
-Status measure_fill(Plan& plan) {
-  if (plan.fill_bytes == 0 || plan.field_rule().role != Role::varints) return {};
-  std::size_t found = 0;
-  TW_TRY(for_each_run(plan.wire, plan.field, plan.runs,
-                      [&](const Reader& run) { return count_varints(run, found); }));
-  const std::size_t missing = plan.count - std::min(plan.count, found);
-  plan.fill_bytes = saturating_multiply(missing, traits(plan.dtype).size);
-  return {};
-}
-
 Error over_limit(const Plan& plan, std::size_t own, std::size_t total, const char* what,
                  const char* option, std::size_t limit) {
   Error error = fail(ErrorCode::limit_exceeded, plan.runs.offset, plan.dtype, " of shape ",
@@ -28,28 +16,44 @@ Error over_limit(const Plan& plan, std::size_t own, std::size_t total, const cha
 
 }  // namespace
 
-Status check_budget(std::span<Plan> plans, const Limits& limits, std::size_t& culprit) {
-  std::size_t fill_bound = 0;
-  for (const Plan& plan : plans) fill_bound = saturating_add(fill_bound, plan.fill_bytes);
-
-  std::size_t decoded = 0;
-  std::size_t fill = 0;
-  for (culprit = 0; culprit < plans.size(); ++culprit) {
-    Plan& plan = plans[culprit];
-    if (fill_bound > limits.max_fill_bytes) TW_TRY(measure_fill(plan));
-    decoded = saturating_add(decoded, plan.decoded_bytes);
-    fill = saturating_add(fill, plan.fill_bytes);
-    if (decoded > limits.max_decoded_bytes) {
-      return over_limit(plan, plan.decoded_bytes, decoded, " bytes", "max_decoded_bytes",
-                        limits.max_decoded_bytes);
-    }
-    if (fill > limits.max_fill_bytes) {
-      return over_limit(plan, plan.fill_bytes, fill,
-                        " bytes of repeats or zeros that are not on the wire", "max_fill_bytes",
-                        limits.max_fill_bytes);
-    }
+Status Budget::charge(const Plan& plan) {
+  decoded_ = saturating_add(decoded_, plan.decoded_bytes);
+  if (decoded_ > limits_.max_decoded_bytes) {
+    return over_limit(plan, plan.decoded_bytes, decoded_, " bytes", "max_decoded_bytes",
+                      limits_.max_decoded_bytes);
   }
-  return {};
+
+  const std::size_t own_fill = plan.fill_bytes;
+  if (own_fill == 0) return {};
+  const bool estimated = plan.field_rule().role == Role::varints;
+  if (estimated) {
+    estimates_.push_back({plan.wire, plan.runs, plan.field, plan.count, traits(plan.dtype).size});
+    estimated_fill_ = saturating_add(estimated_fill_, own_fill);
+  } else {
+    fill_ = saturating_add(fill_, own_fill);
+  }
+  if (saturating_add(fill_, estimated_fill_) <= limits_.max_fill_bytes) return {};
+
+  const std::size_t last_fill = settle_estimates();
+  if (fill_ <= limits_.max_fill_bytes) return {};
+  return over_limit(plan, estimated ? last_fill : own_fill, fill_,
+                    " bytes of repeats or zeros that are not on the wire", "max_fill_bytes",
+                    limits_.max_fill_bytes);
+}
+
+// The true figures take a pass over the values, so they are found only when the bounds fail.
+// Returns the last tensor's. One with a bad varint counts as having no values.
+std::size_t Budget::settle_estimates() {
+  std::size_t last_fill = 0;
+  for (const Estimate& tensor : estimates_) {
+    const auto found = count_values(tensor.wire, tensor.field, tensor.runs);
+    const std::size_t missing = tensor.count - std::min(tensor.count, found ? *found : 0);
+    last_fill = saturating_multiply(missing, tensor.element_size);
+    fill_ = saturating_add(fill_, last_fill);
+  }
+  estimates_.clear();
+  estimated_fill_ = 0;
+  return last_fill;
 }
 
 }  // namespace tensorwire::detail

@@ -105,6 +105,11 @@ struct DialectRules {
   }
 };
 
+inline Status check_dialect_has(const DialectRules& rules, DType dtype) {
+  if (rules.type_of(dtype).number != 0) return {};
+  return fail(ErrorCode::unsupported, 0, "dtype ", dtype, " has no counterpart in ", rules.name);
+}
+
 extern const std::array<DialectRules, 3> all_dialects;
 
 inline const DialectRules& rules_of(Dialect dialect) {

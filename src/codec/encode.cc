@@ -8,13 +8,6 @@ namespace {
 
 using detail::Layout;
 
-std::string name_field(std::uint32_t number, std::string_view name) {
-  std::string field(detail::field_size(number, name.size()), '\0');
-  auto* const start = reinterpret_cast<std::byte*>(field.data());
-  std::ranges::copy(detail::bytes_of(name), detail::put_field_start(start, number, name.size()));
-  return field;
-}
-
 // Sizes the message, and calls `use` with its layout if it can be written.
 template <class Use>
 auto with_layout(const TensorView& tensor, const EncodeOptions& options, Use use) {
@@ -27,7 +20,7 @@ auto with_layout(const TensorView& tensor, const EncodeOptions& options, Use use
     std::string name;
     detail::Extras extras;
     if (rules.name_field != 0 && !options.name.empty()) {
-      name = name_field(rules.name_field, options.name);
+      detail::append_bytes_field(name, rules.name_field, options.name);
       (rules.name_field < payload->field() ? extras.before : extras.after) = name;
     }
     Layout layout(*payload, extras);

@@ -1,5 +1,7 @@
 #include "codec/field.h"
 
+#include "core/text.h"
+
 namespace tensorwire::detail {
 namespace {
 
@@ -93,6 +95,13 @@ Error bad_varint(const Reader& at, int max_size, const char* what) {
   }
   return fail(ErrorCode::malformed, at.offset(), "expected ", what, " of at most ", max_size,
               " bytes, found a longer one");
+}
+
+Status check_utf8(Field field) {
+  const std::string text = field.value.to_string();
+  if (is_utf8(text)) return {};
+  return fail(ErrorCode::malformed, field.offset, "expected UTF-8 in string field ", field.number,
+              ", found \"", printable(text), "\"");
 }
 
 Status read_any_field(Reader& in, Field& field, int depth_left) {

@@ -33,6 +33,17 @@ inline int depth_allowed(const Limits& limits) { return std::clamp(limits.max_de
 /// Why `at` does not start with a varint of at most `max_size` bytes.
 [[gnu::cold]] Error bad_varint(const Reader& at, int max_size, const char* what);
 
+Status check_utf8(Field field);
+
+/// Refuses a packed run of values of `width` bytes that ends inside one.
+[[gnu::always_inline]] inline Status check_fixed_run(const Field& field, const char* name,
+                                                     std::size_t width) {
+  const std::size_t size = field.value.size();
+  if (size % width == 0) return {};
+  return fail(ErrorCode::malformed, field.offset, "expected a multiple of ", width, " bytes in ",
+              name, ", found ", size);
+}
+
 /// As read_field, for every form that a field can take.
 Status read_any_field(Reader& in, Field& field, int depth_left);
 

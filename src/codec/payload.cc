@@ -57,10 +57,7 @@ Result<Payload> Payload::size(const TensorView& tensor, const DialectRules& rule
                               std::optional<DType> convert_to) {
   const DType dtype = convert_to.value_or(tensor.dtype());
   if (dtype != tensor.dtype()) TW_TRY(Conversion::check(tensor.dtype(), dtype));
-  const TypeRule& type = rules.type_of(dtype);
-  if (type.number == 0) {
-    return fail(ErrorCode::unsupported, 0, "dtype ", dtype, " has no counterpart in ", rules.name);
-  }
+  TW_TRY(check_dialect_has(rules, dtype));
   Payload payload(tensor, rules, dtype);
   TW_TRY(payload.check_elements());
 
@@ -71,7 +68,7 @@ Result<Payload> Payload::size(const TensorView& tensor, const DialectRules& rule
     return payload;
   }
   const bool trims = (form == Form::trimmed || form == Form::smallest) && !rules.exact_count;
-  payload.choose(type.field, trims ? payload.count_without_tail() : count);
+  payload.choose(rules.type_of(dtype).field, trims ? payload.count_without_tail() : count);
   if (form == Form::smallest && can_be_raw) {
     Payload raw = payload;
     raw.choose(rules.raw_field, count);

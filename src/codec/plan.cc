@@ -70,10 +70,9 @@ Status check_varint_bounds(Plan& plan) {
     const std::size_t missing = plan.count - std::min(plan.count, fewest);
     plan.fill_bytes = saturating_multiply(missing, traits(plan.dtype).size);
   } else if (plan.runs.bytes < plan.unit_count()) {
-    std::size_t found = 0;
-    TW_TRY(for_each_run(plan.wire, plan.field, plan.runs,
-                        [&](const Reader& run) { return count_varints(run, found); }));
-    return wrong_count(plan, found);
+    const auto found = count_values(plan.wire, plan.field, plan.runs);
+    TW_TRY(found);
+    return wrong_count(plan, *found);
   }
   return {};
 }

@@ -2,18 +2,10 @@
 
 #include "codec/short_strings.h"
 #include "core/tensor_access.h"
-#include "core/text.h"
 #include "simd/kernels.h"
 
 namespace tensorwire::detail {
 namespace {
-
-Status check_utf8(const Field field) {
-  const std::string text = field.value.to_string();
-  if (is_utf8(text)) return {};
-  return fail(ErrorCode::malformed, field.offset, "expected UTF-8 in string field ", field.number,
-              ", found \"", printable(text), "\"");
-}
 
 Status check_nested_tensor(const Reader& message, const DialectRules& dialect, int depth_left) {
   const WireTensor wire{{&message, 1}, &dialect, depth_left};
@@ -139,12 +131,8 @@ class Scanner {
 
   [[gnu::always_inline]] Status add_fixed_run(const Field& field, const FieldRule& rule,
                                               std::size_t width) {
-    const std::size_t size = field.value.size();
-    if (size % width != 0) {
-      return fail(ErrorCode::malformed, field.offset, "expected a multiple of ", width,
-                  " bytes in ", rule.name, ", found ", size);
-    }
-    if (size != 0) add_run(field);
+    TW_TRY(check_fixed_run(field, rule.name, width));
+    if (!field.value.empty()) add_run(field);
     return {};
   }
 
@@ -212,13 +200,18 @@ Status count_varints(Reader run, std::size_t& count) {
   return {};
 }
 
+Result<std::size_t> count_values(const WireTensor& wire, std::uint32_t number, const Runs& runs) {
+  std::size_t count = 0;
+  TW_TRY(for_each_run(wire, number, runs,
+                      [&](const Reader& run) { return count_varints(run, count); }));
+  return count;
+}
+
 Status check_varints(const WireTensor& wire, const Scan& scan, std::uint32_t numbers) {
   for (numbers &= scan.seen; numbers != 0; numbers &= numbers - 1) {
     const auto number = static_cast<std::uint32_t>(std::countr_zero(numbers));
     if (wire.rules->field(number).role != Role::varints) continue;
-    std::size_t count = 0;
-    TW_TRY(for_each_run(wire, number, scan.runs[number],
-                        [&](const Reader& run) { return count_varints(run, count); }));
+    TW_TRY(count_values(wire, number, scan.runs[number]));
   }
   return {};
 }

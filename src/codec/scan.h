@@ -76,6 +76,9 @@ Status for_each_run(const WireTensor& wire, std::uint32_t number, const Runs& ru
 /// Adds the number of varints in `run` to `count`, or says which is malformed.
 Status count_varints(Reader run, std::size_t& count);
 
+/// The number of values in a scanned field of varints.
+Result<std::size_t> count_values(const WireTensor& wire, std::uint32_t number, const Runs& runs);
+
 /// Refuses a bad varint in any of the fields in the bit set `numbers`.
 Status check_varints(const WireTensor& wire, const Scan& scan, std::uint32_t numbers);
 

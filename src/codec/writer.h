@@ -1,8 +1,11 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <string>
+#include <string_view>
 
 #include "codec/field.h"
 
@@ -44,6 +47,23 @@ inline std::byte* put_varint_field(std::byte* out, std::uint32_t number, std::ui
 /// Writes what comes before the `size` bytes of a length-delimited field.
 inline std::byte* put_field_start(std::byte* out, std::uint32_t number, std::size_t size) {
   return put_varint(put_tag(out, number, WireType::bytes), size);
+}
+
+inline void append_tag_and_varint(std::string& out, std::uint32_t number, WireType type,
+                                  std::uint64_t value) {
+  std::array<std::byte, max_varint32_size + max_varint_size> bytes{};
+  const std::byte* const end = put_varint(put_tag(bytes.data(), number, type), value);
+  out.append(reinterpret_cast<const char*>(bytes.data()),
+             static_cast<std::size_t>(end - bytes.data()));
+}
+
+inline void append_varint_field(std::string& out, std::uint32_t number, std::uint64_t value) {
+  append_tag_and_varint(out, number, WireType::varint, value);
+}
+
+inline void append_bytes_field(std::string& out, std::uint32_t number, std::string_view bytes) {
+  append_tag_and_varint(out, number, WireType::bytes, bytes.size());
+  out += bytes;
 }
 
 }  // namespace tensorwire::detail

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "codec/field.h"
+#include "message/descriptors.h"
+
+namespace tensorwire::detail {
+
+/// The key of a map entry. A missing one is zero or empty.
+struct MapKey {
+  Reader value;  // the field's, as it is on the wire
+
+  bool is_text(const FieldDescriptor& type) const {
+    return type.type() == FieldDescriptor::TYPE_STRING;
+  }
+
+  /// The text, or the number in decimal, or true or false. Equal keys give equal strings.
+  std::string to_string(const FieldDescriptor& type) const;
+
+  /// Appends the key in brackets, as a path has it.
+  void append_to(std::string& path, const FieldDescriptor& type) const;
+};
+
+}  // namespace tensorwire::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/status.h"
+
+// The spelling of field paths, such as node[3].attr["value"].tensor.
+namespace tensorwire::detail {
+
+inline constexpr std::string_view root_path = ".";
+
+/// `error`, naming the path unless that is the root's.
+[[gnu::cold]] inline Error at_path(std::string_view path, Error error) {
+  return path == root_path ? std::move(error) : in_context(path, std::move(error));
+}
+
+/// Appends `key` as a JSON string, escaping only what JSON demands.
+void append_quoted(std::string& path, std::string_view key);
+
+struct PathStep {
+  std::string_view field;
+  std::optional<std::string> subscript;  // an index or a key, unquoted
+  bool quoted = false;
+};
+
+/// Nothing if the text is not a path. The root has no steps.
+std::optional<std::vector<PathStep>> split_path(std::string_view path);
+
+}  // namespace tensorwire::detail
