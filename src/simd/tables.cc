@@ -1,5 +1,7 @@
 #include "simd/tables.h"
 
+#include <bit>
+
 namespace tensorwire::simd {
 namespace {
 
@@ -17,12 +19,27 @@ constexpr void add_decoding_row(VarintTables& made, std::size_t starts) {
     for (std::size_t i = 0; i < 2; ++i) {
       made.keep_words[starts][2 * value + i] = byte_of(2 * position + i);
     }
-    const std::size_t paired = value % 4 * 2 + value / 4;
+    ++value;
+  }
+}
+
+constexpr void add_short_varint_rows(VarintTables& made, std::size_t starts) {
+  ShortVarintRow& in_order = made.short_varints[0][starts];
+  ShortVarintRow& paired = made.short_varints[1][starts];
+  std::size_t value = 0;
+  for (std::size_t position = 0; position < 8; ++position) {
+    if (((starts >> position) & 1) == 0) continue;
+    const auto length = 1 + static_cast<std::size_t>(std::countr_zero(starts >> (position + 1)));
     for (std::size_t i = 0; i < 4; ++i) {
-      made.four_from_each[starts][4 * value + i] = byte_of(position + i);
-      made.four_from_each_paired[starts][4 * paired + i] = byte_of(position + i);
+      const std::byte source = i < length ? byte_of(position + i) : top_bit;
+      in_order.shuffle[4 * value + i] = source;
+      paired.shuffle[4 * (value % 4 * 2 + value / 4) + i] = source;
     }
     ++value;
+  }
+  const auto kept = 8 + static_cast<std::size_t>(std::countr_zero(starts));
+  for (std::size_t i = 0; i < 32; ++i) {
+    in_order.keep_before[i] = paired.keep_before[i] = byte_of(i % 16 < kept ? 0x7f : 0);
   }
 }
 
@@ -35,7 +52,7 @@ constexpr void add_two_byte_row(VarintTables& made, std::size_t index) {
 }
 
 constexpr void add_four_byte_row(VarintTables& made, std::size_t index) {
-  std::uint8_t size = 0;
+  std::size_t size = 0;
   for (std::size_t value = 0; value < 4; ++value) {
     const std::size_t last = (index >> (2 * value)) & 3;
     for (std::size_t i = 0; i <= last; ++i, ++size) {
@@ -43,20 +60,21 @@ constexpr void add_four_byte_row(VarintTables& made, std::size_t index) {
       if (i != last) made.pack_four_byte[index].continuation[size] = top_bit;
     }
   }
-  made.four_byte_size[index] = size;
+  made.pack_four_byte[index].size = size;
 }
 
 constexpr void add_leading_zeros_row(VarintTables& made, std::size_t zeros) {
   const std::size_t size = zeros == 64 ? 1 : (64 - zeros + 6) / 7;
-  for (std::size_t i = 0; i + 1 < size; ++i) made.continuation_by_leading_zeros[zeros][i] = top_bit;
+  for (std::size_t i = 0; i + 1 < size; ++i) made.by_leading_zeros[zeros].continuation[i] = top_bit;
 
-  made.size_by_leading_zeros[zeros] = size;
+  made.size_by_leading_zeros[zeros] = made.by_leading_zeros[zeros].size = size;
 }
 
 constexpr VarintTables make_tables() {
   VarintTables made{};
   for (std::size_t index = 0; index < 256; ++index) {
     add_decoding_row(made, index);
+    add_short_varint_rows(made, index);
     add_two_byte_row(made, index);
     add_four_byte_row(made, index);
   }

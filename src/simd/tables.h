@@ -5,7 +5,27 @@
 
 namespace tensorwire::simd {
 
-/// Byte shuffles and masks for the varint kernels. What a shuffle leaves after its values is junk.
+struct ShortVarintRow {
+  /// Gives each varint a 32-bit element. The last takes four bytes, as its end is not in the index.
+  std::byte shuffle[32];
+  /// For the step before, in each lane: clears continuation bits, and all from this step's first
+  /// start on, which cuts that step's last varint to its length.
+  std::byte keep_before[32];
+};
+
+struct alignas(64) PackingRow {
+  std::byte shuffle[16];
+  std::byte continuation[16];
+  std::size_t size;
+};
+
+struct alignas(32) LengthRow {
+  std::byte continuation[16];
+  std::size_t size;
+};
+
+/// Byte shuffles and masks for the varint kernels. A shuffle index of 0x80 gives a zero byte, and
+/// what a shuffle leaves after its values is junk.
 struct alignas(64) VarintTables {
   // Decoding. The index has one bit for each of eight bytes, set where a varint starts.
 
@@ -13,10 +33,9 @@ struct alignas(64) VarintTables {
   std::byte keep_bytes[2][256][8];
   /// Moves the marked 16-bit words to the front.
   std::byte keep_words[256][16];
-  /// Puts the four bytes from each start in a 32-bit element.
-  std::byte four_from_each[256][32];
-  /// The same in the order 0 4 1 5 2 6 3 7, so that a mask and a shift widen them to 64 bits.
-  std::byte four_from_each_paired[256][32];
+  /// For varints of up to four bytes: [0] in order, and [1] in the order 0 4 1 5 2 6 3 7, which a
+  /// mask and a shift widen to 64 bits.
+  ShortVarintRow short_varints[2][256];
   /// The positions of the starts, as 16-bit numbers.
   std::byte start_positions[256][16];
 
@@ -25,15 +44,11 @@ struct alignas(64) VarintTables {
   /// Closes the gaps among eight 16-bit elements. The index marks those that take both bytes.
   std::byte pack_two_byte[256][16];
   /// Closes the gaps among four 32-bit elements. The index holds each length less one, in two bits.
-  struct {
-    std::byte shuffle[16];
-    std::byte continuation[16];
-  } pack_four_byte[256];
-  std::uint8_t four_byte_size[256];
+  PackingRow pack_four_byte[256];
   /// Copies the first byte of each 32-bit element to its other three.
   std::byte first_of_four[16];
   /// The top bits and the size of a 64-bit value's varint, by the value's count of leading zeros.
-  std::byte continuation_by_leading_zeros[65][16];
+  LengthRow by_leading_zeros[65];
   std::size_t size_by_leading_zeros[65];
 };
 

@@ -74,7 +74,8 @@ class Placement {
   }
 
   const std::byte* hold(std::span<const std::byte> content, Guard guard, std::size_t gap = 0) {
-    std::copy(content.begin(), content.end(), place(content.size(), guard, gap));
+    std::byte* start = place(content.size(), guard, gap);
+    if (!content.empty()) std::memcpy(start, content.data(), content.size());
     return range_.data();
   }
 

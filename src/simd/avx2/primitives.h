@@ -59,6 +59,9 @@ TENSORWIRE_INLINE U32 narrow(U64 a, U64 b) {
   return _mm256_permute4x64_epi64(_mm256_castps_si256(low_halves), 0xd8);
 }
 
+/// In each lane, the words of `a`, then of `b`, clamped to bytes.
+TENSORWIRE_INLINE U8 pack_saturated(I16 a, I16 b) { return _mm256_packus_epi16(a, b); }
+
 TENSORWIRE_INLINE U8 shuffle(U8 bytes, U8 indices) { return _mm256_shuffle_epi8(bytes, indices); }
 
 /// Alternates the elements of the first, or second, halves of each lane of `a` and `b`.
@@ -79,8 +82,7 @@ TENSORWIRE_INLINE U64 merge_halves(U64 low, U64 high) {
 
 /// Four bytes of seven bits become one number of 28 bits.
 TENSORWIRE_INLINE U32 join_groups(U8 groups) {
-  return _mm256_madd_epi16(_mm256_maddubs_epi16(splat<U16, 0x8001>(), groups),
-                           splat<U32, 0x40000001>());
+  return _mm256_madd_epi16(_mm256_maddubs_epi16(U16(0x8001), groups), splat<U32, 0x40000001>());
 }
 
 /// Two halves of 28 bits become one number of 56 bits.

@@ -47,7 +47,8 @@ TENSORWIRE_INLINE void store_batch(std::byte* out, From batch) {
 // Not const, though never written: GCC 12 rebuilds a constant that it can see from an integer
 // register at each use, in three instructions, where a memory operand would cost none.
 template <std::uint64_t Pattern>
-alignas(32) inline std::uint64_t splat_memory[4] = {Pattern, Pattern, Pattern, Pattern};
+[[gnu::visibility("hidden")]] alignas(32) inline std::uint64_t splat_memory[4] = {Pattern, Pattern,
+                                                                                  Pattern, Pattern};
 
 /// A batch with `Value` in every element.
 template <class B, auto Value>
@@ -82,6 +83,23 @@ TENSORWIRE_INLINE std::size_t count_ones(std::uint64_t bits) {
 /// `bits` is not 0.
 TENSORWIRE_INLINE std::size_t trailing_zeros(std::uint64_t bits) {
   return static_cast<std::size_t>(__builtin_ctzll(bits));
+}
+
+/// The row of a table for the eight bits from bit `offset` on, and the count of ones among them.
+template <class Row>
+struct Lookup {
+  const Row& row;
+  std::size_t ones;
+};
+
+template <class Row>
+TENSORWIRE_INLINE Lookup<Row> look_up(const Row (&table)[256], std::uint64_t bits,
+                                      std::size_t offset) {
+  // One rotation and one mask give the row's byte offset, which has the same count of ones.
+  const std::size_t right = (offset - trailing_zeros(sizeof(Row))) % 64;
+  const std::uint64_t scaled = ((bits >> right) | (bits << (-right % 64))) & (0xff * sizeof(Row));
+  return {*reinterpret_cast<const Row*>(reinterpret_cast<const std::byte*>(&table) + scaled),
+          count_ones(scaled)};
 }
 
 TENSORWIRE_INLINE std::size_t smaller(std::size_t a, std::size_t b) { return a < b ? a : b; }

@@ -29,14 +29,18 @@ TENSORWIRE_INLINE std::uint64_t start_bits(std::uint64_t continues, std::uint64_
   return ~((continues << 1) | (previous_block >> 63));
 }
 
+/// The same as continuation_bits, for the lookahead after a block.
+TENSORWIRE_INLINE std::uint64_t lookahead_bits(const std::byte* block) {
+  return lane_top_bits(load_lane(block + block_size));
+}
+
 /// Tells how long the varints of a block are, from its runs of continuation bits.
 class BlockLengths {
  public:
   TENSORWIRE_INLINE BlockLengths(const std::byte* block, std::uint64_t continues)
       : runs_of_two_(continues & (continues >> 1)),
         runs_of_four_(runs_of_two_ & (runs_of_two_ >> 2)),
-        run_over_end_(leading_zeros(~continues) +
-                      trailing_zeros(~lane_top_bits(load_lane(block + block_size)))) {}
+        run_over_end_(leading_zeros(~continues) + trailing_zeros(~lookahead_bits(block))) {}
 
   [[nodiscard]] bool at_most_four() const { return runs_of_four_ == 0 && run_over_end_ < 4; }
 

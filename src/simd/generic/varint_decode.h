@@ -59,10 +59,9 @@ TENSORWIRE_INLINE bool decode_block(const std::byte* block, std::uint64_t contin
     decode_to_bytes(block, starts, out);
   } else if constexpr (sizeof(T) == 2) {
     decode_to_words(block, starts, out);
-  } else if (sizeof(T) == 8 && (starts & (starts >> 1)) == 0) {
-    decode_short_sparse(block, starts, out);
+
   } else {
-    decode_short<T>(block, starts, out);
+    decode_short<T>(block, starts, start_bits(lookahead_bits(block), continues), out);
   }
   return true;
 }

@@ -12,21 +12,6 @@ namespace tensorwire::simd::TENSORWIRE_ISA {
 
 inline constexpr std::size_t decode_slack = 8;
 
-/// The row of `table` for the eight bytes from `offset` of a block, and the count of their starts.
-struct Step {
-  const std::byte* row;
-  std::size_t values;
-};
-
-template <std::size_t RowSize>
-TENSORWIRE_INLINE Step step_at(const std::byte (&table)[256][RowSize], std::uint64_t starts,
-                               std::size_t offset) {
-  // Scaling before masking takes one rotation and one mask, and leaves the count of ones the same.
-  const std::size_t right = (offset - trailing_zeros(RowSize)) % 64;
-  const std::uint64_t scaled = ((starts >> right) | (starts << (-right % 64))) & (0xff * RowSize);
-  return {reinterpret_cast<const std::byte*>(&table) + scaled, count_ones(scaled)};
-}
-
 /// A block of one-byte varints.
 template <class T>
 TENSORWIRE_INLINE void decode_single_bytes(const std::byte* block, std::byte* out) {
@@ -64,9 +49,9 @@ TENSORWIRE_INLINE void decode_to_bytes(const std::byte* block, std::uint64_t sta
     const U8 values = first_value_bytes(block + i);
 #pragma GCC unroll 4
     for (std::size_t half = 0; half < 2 * lane_count; ++half) {
-      const Step step = step_at(tables.keep_bytes[half % 2], starts, i + 8 * half);
+      const auto step = look_up(tables.keep_bytes[half % 2], starts, i + 8 * half);
       store_half_lane(out, shuffle_lane(lane_of(values, half / 2), load_lane(step.row)));
-      out += step.values;
+      out += step.ones;
     }
   }
 }
@@ -81,10 +66,35 @@ TENSORWIRE_INLINE void decode_to_words(const std::byte* block, std::uint64_t sta
 #pragma GCC unroll 4
     for (std::size_t half = 0; half < 2 * lane_count; ++half) {
       const U8 values = half % 2 == 0 ? interleave_low(low, high) : interleave_high(low, high);
-      const Step step = step_at(tables.keep_words, starts, i + 8 * half);
+      const auto step = look_up(tables.keep_words, starts, i + 8 * half);
       store_lane(out, shuffle_lane(lane_of(values, half / 2), load_lane(step.row)));
-      out += 2 * step.values;
+      out += 2 * step.ones;
     }
+  }
+}
+
+/// Varints of up to four bytes to 32 or 64 bits: a shuffle gives each its own element.
+template <class T>
+TENSORWIRE_INLINE void decode_short(const std::byte* block, std::uint64_t starts,
+                                    std::uint64_t later_starts, std::byte* out) {
+  const auto& table = tables.short_varints[sizeof(T) / 8];
+#pragma GCC unroll 8
+  for (std::size_t offset = 0; offset < block_size; offset += 8) {
+    const auto step = look_up(table, starts, offset);
+    const auto next = offset + 8 < block_size ? look_up(table, starts, offset + 8)
+                                              : look_up(table, later_starts, 0);
+    const U8 groups = load_every_lane(block + offset) & load_batch(next.row.keep_before);
+#pragma GCC unroll 2
+    for (std::size_t i = 0; i < 32; i += batch_size) {
+      const U32 values = join_groups(shuffle(groups, load_batch(step.row.shuffle + i)));
+      if constexpr (sizeof(T) == 4) {
+        store_batch(out + i, values);
+      } else {
+        store_batch(out + i, as<U64>(values) & splat<U64, 0xffffffff>());
+        store_batch(out + i + 32, as<U64>(values) >> 32);
+      }
+    }
+    out += sizeof(T) * step.ones;
   }
 }
 
@@ -105,54 +115,6 @@ TENSORWIRE_INLINE U32 join_first_varint(B bytes) {
   return join_groups(as<U8>(bytes) & splat<U8, 0x7f>() & ~as<U8>(bytes_past_end(bytes)));
 }
 
-/// Varints of up to four bytes to 32 or 64 bits: a shuffle gives each its own element.
-template <class T>
-TENSORWIRE_INLINE void decode_short(const std::byte* block, std::uint64_t starts, std::byte* out) {
-  const auto& table = sizeof(T) == 4 ? tables.four_from_each : tables.four_from_each_paired;
-#pragma GCC unroll 8
-  for (std::size_t offset = 0; offset < block_size; offset += 8) {
-    const Step step = step_at(table, starts, offset);
-    const U8 window = load_every_lane(block + offset);
-#pragma GCC unroll 2
-    for (std::size_t i = 0; i < 32; i += batch_size) {
-      const U32 values = join_first_varint(as<U32>(shuffle(window, load_batch(step.row + i))));
-      if constexpr (sizeof(T) == 4) {
-        store_batch(out + i, values);
-      } else {
-        store_batch(out + i, as<U64>(values) & splat<U64, 0xffffffff>());
-        store_batch(out + i + 32, as<U64>(values) >> 32);
-      }
-    }
-    out += sizeof(T) * step.values;
-  }
-}
-
-/// As decode_short to 64 bits, if no varint is a single byte. Eight bytes then start at most four
-/// varints, so two steps share the arithmetic, in the even and the odd elements.
-TENSORWIRE_INLINE void decode_short_sparse(const std::byte* block, std::uint64_t starts,
-                                           std::byte* out) {
-#pragma GCC unroll 4
-  for (std::size_t offset = 0; offset < block_size; offset += 16) {
-    const Step even = step_at(tables.four_from_each_paired, starts, offset);
-    const Step odd = step_at(tables.four_from_each_paired, starts, offset + 8);
-    U64 values[32 / batch_size];
-#pragma GCC unroll 2
-    for (std::size_t i = 0; i < 32; i += batch_size) {
-      const U64 first = as<U64>(shuffle(load_every_lane(block + offset), load_batch(even.row + i)));
-      const U64 second =
-          as<U64>(shuffle(load_every_lane(block + offset + 8), load_batch(odd.row + i)));
-      values[i / batch_size] =
-          as<U64>(join_first_varint(as<U32>(merge_halves(first, second << 32))));
-      store_batch(out + i, values[i / batch_size] & splat<U64, 0xffffffff>());
-    }
-    out += 8 * even.values;
-#pragma GCC unroll 2
-    for (std::size_t i = 0; i < 32; i += batch_size)
-      store_batch(out + i, values[i / batch_size] >> 32);
-    out += 8 * odd.values;
-  }
-}
-
 /// Appends the position of each start to a list, and returns its new end. `base` has the block's
 /// own position in each word, and is moved on to the next block's.
 TENSORWIRE_INLINE std::uint16_t* list_starts(std::uint64_t starts, Lane& base,
@@ -160,9 +122,9 @@ TENSORWIRE_INLINE std::uint16_t* list_starts(std::uint64_t starts, Lane& base,
   const Lane eight = lane_of(splat<U16, 8>(), 0);
 #pragma GCC unroll 8
   for (std::size_t offset = 0; offset < block_size; offset += 8) {
-    const Step step = step_at(tables.start_positions, starts, offset);
+    const auto step = look_up(tables.start_positions, starts, offset);
     store_lane(reinterpret_cast<std::byte*>(list), add_words(base, load_lane(step.row)));
-    list += step.values;
+    list += step.ones;
     base = add_words(base, eight);
   }
   return list;

@@ -35,28 +35,42 @@ TENSORWIRE_INLINE std::byte* encode_up_to_two_bytes(U16 values, std::byte* out) 
   const std::uint64_t flags = word_flags(is_long);
 #pragma GCC unroll 2
   for (std::size_t lane = 0; lane < lane_count; ++lane) {
-    const std::size_t index = (flags >> (16 * lane)) & 0xff;
-    store_lane(out, shuffle_lane(lane_of(varints, lane), load_lane(tables.pack_two_byte[index])));
-    out += 8 + count_ones(index);
+    const auto packing = look_up(tables.pack_two_byte, flags, 16 * lane);
+    store_lane(out, shuffle_lane(lane_of(varints, lane), load_lane(packing.row)));
+    out += 8 + packing.ones;
   }
   return out;
 }
 
-TENSORWIRE_INLINE std::byte* encode_up_to_four_bytes(U32 values, std::byte* out) {
-  const auto above = [values](I32 limit) { return as<U32>(as<I32>(values) > limit); };
-  // The length less one is the number of limits passed: odd if their xor is set, and 2 or 3 if the
-  // second is.
-  const U32 odd =
-      above(splat<I32, 0x7f>()) ^ above(splat<I32, 0x3fff>()) ^ above(splat<I32, 0x1fffff>());
-  const std::uint64_t lengths = word_flags(as<U16>(merge_halves(odd, above(splat<I32, 0x3fff>()))));
-  const U16 groups = spread_groups(values);
-#pragma GCC unroll 2
-  for (std::size_t lane = 0; lane < lane_count; ++lane) {
-    const std::size_t index = (lengths >> (16 * lane)) & 0xff;
-    const auto& row = tables.pack_four_byte[index];
-    const Lane packed = shuffle_lane(lane_of(groups, lane), load_lane(row.shuffle));
+// The length less one of each 32-bit element's varint, in two bits. Each half of an element is
+// first packed to a byte: ff if its upper group is in use, else 01 if its lower is, else 00. A
+// signed minimum and a saturating sum then turn those two bytes' top bits into the length:
+//
+//   length      1      2      3       4
+//   packed   00 0x  00 ff  01 xx   ff xx
+//   min      00 0x  00 ff  01 0x   ff xx    with 01 01
+//   sum      7f 0x  7f ff  80 0x   ff ff    with 7f 00
+//
+// Each lane gives eight bits for `first`, then eight for `second`.
+TENSORWIRE_INLINE std::uint64_t length_codes(U16 first, U16 second) {
+  const U8 one = splat<U8, 1>();
+  const U8 packed = pack_saturated(as<I16>(xsimd::min(as<U8>(first), one)),
+                                   as<I16>(xsimd::min(as<U8>(second), one)));
+  return top_bits(as<U8>(
+      xsimd::sadd(as<U16>(xsimd::min(as<I16>(packed), as<I16>(one))), splat<U16, 0x7f00>())));
+}
+
+TENSORWIRE_INLINE std::byte* encode_up_to_four_bytes(U32 first, U32 second, std::byte* out) {
+  const U16 groups[] = {spread_groups(first), spread_groups(second)};
+  const std::uint64_t codes = length_codes(groups[0], groups[1]);
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < 2 * lane_count; ++i) {
+    const std::size_t batch = i / lane_count;
+    const std::size_t lane = i % lane_count;
+    const PackingRow& row = look_up(tables.pack_four_byte, codes, 16 * lane + 8 * batch).row;
+    const Lane packed = shuffle_lane(lane_of(groups[batch], lane), load_lane(row.shuffle));
     store_lane(out, or_lanes(packed, load_lane(row.continuation)));
-    out += tables.four_byte_size[index];
+    out += row.size;
   }
   return out;
 }
@@ -125,10 +139,10 @@ TENSORWIRE_INLINE std::byte* encode_64_bits(const std::byte* in, std::byte* out)
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < U64::size; ++i) {
     const U64 groups = i % 2 == 0 ? interleave_low(head, tail) : interleave_high(head, tail);
-    const std::size_t zeros = leading_zeros(scalar::wire_value<std::uint64_t>(in, i));
-    store_lane(out, or_lanes(lane_of(groups, i / 2),
-                             load_lane(tables.continuation_by_leading_zeros[zeros])));
-    out += tables.size_by_leading_zeros[zeros];
+    const LengthRow& row =
+        tables.by_leading_zeros[leading_zeros(scalar::wire_value<std::uint64_t>(in, i))];
+    store_lane(out, or_lanes(lane_of(groups, i / 2), load_lane(row.continuation)));
+    out += row.size;
   }
   return out;
 }
@@ -151,9 +165,10 @@ TENSORWIRE_INLINE std::byte* encode_block(const std::byte* block, std::byte* out
     }
   } else if (range.template fits<4>()) {
     prefetch_stream<4 * block_elements>(out);
-#pragma GCC unroll 4
-    for (std::size_t i = 0; i < block_elements; i += U32::size) {
-      out = encode_up_to_four_bytes(load_as<std::uint32_t, T>(block, i), out);
+#pragma GCC unroll 2
+    for (std::size_t i = 0; i < block_elements; i += 2 * U32::size) {
+      out = encode_up_to_four_bytes(load_as<std::uint32_t, T>(block, i),
+                                    load_as<std::uint32_t, T>(block, i + U32::size), out);
     }
   } else if constexpr (sizeof(T) <= 4) {
     using Wide = std::conditional_t<std::is_signed_v<T>, std::int32_t, std::uint32_t>;

@@ -82,6 +82,8 @@ TENSORWIRE_INLINE U8 narrow(U16 a, U16 b) { return vuzp1q_u8(as<U8>(a), as<U8>(b
 TENSORWIRE_INLINE U16 narrow(U32 a, U32 b) { return vuzp1q_u16(as<U16>(a), as<U16>(b)); }
 TENSORWIRE_INLINE U32 narrow(U64 a, U64 b) { return vuzp1q_u32(as<U32>(a), as<U32>(b)); }
 
+TENSORWIRE_INLINE U8 pack_saturated(I16 a, I16 b) { return vqmovun_high_s16(vqmovun_s16(a), b); }
+
 TENSORWIRE_INLINE U8 shuffle(U8 bytes, U8 indices) { return vqtbl1q_u8(bytes, indices); }
 
 TENSORWIRE_INLINE U8 interleave_low(U8 a, U8 b) { return vzip1q_u8(a, b); }

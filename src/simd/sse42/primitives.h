@@ -50,6 +50,8 @@ TENSORWIRE_INLINE U32 narrow(U64 a, U64 b) {
   return _mm_castps_si128(_mm_shuffle_ps(as<__m128>(a), as<__m128>(b), 0x88));
 }
 
+TENSORWIRE_INLINE U8 pack_saturated(I16 a, I16 b) { return _mm_packus_epi16(a, b); }
+
 TENSORWIRE_INLINE U8 shuffle(U8 bytes, U8 indices) { return _mm_shuffle_epi8(bytes, indices); }
 
 TENSORWIRE_INLINE U8 interleave_low(U8 a, U8 b) { return _mm_unpacklo_epi8(a, b); }
