@@ -57,21 +57,21 @@ void decode_copy_row(Race& race, const FloatTensor& tensor, std::size_t ahead) {
   const std::span<std::byte> wire =
       in.at((2 * max_shift - ahead - tensor.header_size()) % max_shift);
   std::memcpy(wire.data(), tensor.wire.data(), wire.size());
-  const Slices slices(wire);
+  const std::vector<Bytes> slices = slices_of(wire);
   const Buffer out(tensor.payload().size());
   const auto verify = [&] { out.verify(tensor.payload()); };
   const Bytes payload = wire.subspan(tensor.header_size());
   proto::TensorProto message;
   race.expect_within("ours", copy_bound, "memcpy");
   race.expect_within("sliced", slices_bound, "ours");
-  race.run({{"ours", [&](std::size_t) { decode_into(wire, out.at<float>(0)).value(); }, verify},
-            {"protobuf",
-             [&](std::size_t) { tensor.protobuf_decode(wire, message, out.at(0).data()); }, verify},
-            {"memcpy",
-             [&](std::size_t) { std::memcpy(out.at(0).data(), payload.data(), payload.size()); },
-             verify},
-            {"sliced", [&](std::size_t) { decode_into(slices.list(), out.at<float>(0)).value(); },
-             verify}});
+  race.run(
+      {{"ours", [&](std::size_t) { decode_into(wire, out.at<float>(0)).value(); }, verify},
+       {"protobuf", [&](std::size_t) { tensor.protobuf_decode(wire, message, out.at(0).data()); },
+        verify},
+       {"memcpy",
+        [&](std::size_t) { std::memcpy(out.at(0).data(), payload.data(), payload.size()); },
+        verify},
+       {"sliced", [&](std::size_t) { decode_into(slices, out.at<float>(0)).value(); }, verify}});
 }
 
 void encode_copy_row(Race& race, const FloatTensor& tensor, std::size_t ahead) {
@@ -117,7 +117,7 @@ void add_copy_rows(const std::string& size_name, const Shape& shape, int rounds,
 // Freeing the last result is timed too, on both sides.
 void fresh_tensor_row(Race& race) {
   const FloatTensor tensor(Shape{16 * mib}, Encoding::raw);
-  const Slices slices(bytes_in(tensor.wire));
+  const std::vector<Bytes> slices = slices_of(bytes_in(tensor.wire));
   Tensor decoded;
   const auto ours = [&](const char* name, Input wire) -> Contender {
     return {name,
@@ -142,7 +142,7 @@ void fresh_tensor_row(Race& race) {
                require(same_bytes({copied.get(), tensor.payload().size()}, tensor.payload()),
                        "the values differ");
              }},
-            ours("sliced", slices.list())});
+            ours("sliced", slices)});
 }
 
 void small_tensor_row(Race& race, Encoding encoding) {
@@ -206,7 +206,7 @@ template <class Narrow>
 void widen_row(Race& race, NarrowTensor<Narrow> tensor, double target) {
   std::vector<float> expected(list_length);
   tensor.widen_from_message(expected.data());
-  const Slices slices(bytes_in(tensor.wire));
+  const std::vector<Bytes> slices = slices_of(bytes_in(tensor.wire));
   const Buffer out(bytes_in(expected).size());
   const auto verify = [&] { out.verify(bytes_in(expected)); };
   const DecodeOptions options{.convert_to = DType::float32};
@@ -223,9 +223,7 @@ void widen_row(Race& race, NarrowTensor<Narrow> tensor, double target) {
        {"protobuf", protobuf, verify},
        plain_copy(bytes_in(expected), out),
        {"sliced",
-        [&](std::size_t shift) {
-          decode_into(slices.list(), out.at<float>(shift), options).value();
-        },
+        [&](std::size_t shift) { decode_into(slices, out.at<float>(shift), options).value(); },
         verify}});
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 #include <limits>
+#include <numeric>
+#include <random>
 #include <sstream>
 #include <stdexcept>
 #include <utility>
@@ -68,11 +70,15 @@ void Race::run(const std::vector<Contender>& contenders, std::size_t calls) {
   }
 
   std::vector<double> best(contenders.size(), std::numeric_limits<double>::infinity());
+  std::vector<std::size_t> order(contenders.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::minstd_rand random(1);
   std::size_t round = 0;
   for ([[maybe_unused]] const auto iteration : state_) {
     const std::size_t shift = round % 4 * (17 * 64);
-    for (std::size_t turn = 0; turn < contenders.size(); ++turn) {
-      const std::size_t next = (turn + round) % contenders.size();
+    // What ran just before leaves its mark on the caches, so no contender always follows another.
+    std::shuffle(order.begin(), order.end(), random);
+    for (const std::size_t next : order) {
       const double taken = best_of_turn(contenders[next], shift).count();
       best[next] = std::min(best[next], taken / static_cast<double>(calls));
     }

@@ -37,7 +37,7 @@ struct StringTensor {
 
 void decode_strings_row(Race& race) {
   StringTensor strings;
-  const Slices slices(bytes_in(strings.wire));
+  const std::vector<Bytes> slices = slices_of(bytes_in(strings.wire));
   Tensor reused;
   const auto verify = [&] {
     require(std::ranges::equal(reused.strings().value(), strings.tensor.strings().value()),
@@ -62,7 +62,7 @@ void decode_strings_row(Race& race) {
   race.run({{"ours", [&](std::size_t) { decode_into(strings.wire, reused).value(); }, verify},
             {"protobuf", protobuf, [&] { chars.verify(strings.tensor.bytes()); }},
             plain_copy(strings.tensor.bytes(), chars),
-            {"sliced", [&](std::size_t) { decode_into(slices.list(), reused).value(); }, verify}});
+            {"sliced", [&](std::size_t) { decode_into(slices, reused).value(); }, verify}});
 }
 
 void encode_strings_row(Race& race) {

@@ -125,12 +125,11 @@ void decode_varint_row(Race& race, const VarintList<T, Wire>& list, std::size_t 
       contender("protozero",
                 [&](const std::string& wire, T* to) { list.protozero_decode(wire, to); })};
 
-  const Slices slices(bytes_in(tensors.wires.front()));
+  const std::vector<Bytes> slices = slices_of(bytes_in(tensors.wires.front()));
   race.expect_faster("protobuf", length == list_length ? list.decode_target : 1);
   if (length == list_length) {
     contenders.push_back(plain_copy(expected, out));
-    contenders.push_back(
-        contender("sliced", [&](const std::string&, T* to) { ours(slices.list(), to); }));
+    contenders.push_back(contender("sliced", [&](const std::string&, T* to) { ours(slices, to); }));
     race.expect_within("sliced", slices_bound, "ours");
   }
   race.run(contenders, tensors.wires.size());

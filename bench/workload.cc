@@ -24,12 +24,13 @@ void Buffer::verify(Bytes expected, std::size_t shift) const {
   std::memset(found.data(), 0xee, found.size());
 }
 
-Slices::Slices(Bytes whole) {
+std::vector<Bytes> slices_of(Bytes whole) {
+  std::vector<Bytes> slices;
   while (!whole.empty()) {
-    const Bytes slice = whole.first(std::min(whole.size(), 16 * kib + 1));
-    list_.emplace_back(storage_.emplace_back(slice.begin(), slice.end()));
-    whole = whole.subspan(slice.size());
+    slices.push_back(whole.first(std::min(whole.size(), 16 * kib + 1)));
+    whole = whole.subspan(slices.back().size());
   }
+  return slices;
 }
 
 bool same_bytes(Bytes a, Bytes b) {

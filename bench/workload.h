@@ -50,16 +50,9 @@ class Buffer {
   AlignedBytes memory_;
 };
 
-/// A copy of some bytes in separately allocated slices of 16 KiB + 1, as a transport leaves them.
-class Slices {
- public:
-  explicit Slices(Bytes whole);
-  [[nodiscard]] const std::vector<Bytes>& list() const { return list_; }
-
- private:
-  std::vector<std::vector<std::byte>> storage_;
-  std::vector<Bytes> list_;
-};
+/// Cuts `whole` into slices of 16 KiB + 1. They are the same memory, so that the cuts are all that
+/// differs from the contiguous case.
+std::vector<Bytes> slices_of(Bytes whole);
 
 template <class Range>
 Bytes bytes_in(const Range& range) {
