@@ -63,7 +63,7 @@ using MatrixMap =
                                                   Eigen::Dynamic, Eigen::RowMajor>>,
                Alignment>;
 
-/// What as_vector gives: a column vector.
+/// What as_vector and as_flat give: a column vector.
 template <class T, int Alignment = Eigen::Unaligned>
 using VectorMap =
     Eigen::Map<detail::ConstLike<T, Eigen::Matrix<std::remove_const_t<T>, Eigen::Dynamic, 1>>,
@@ -81,11 +81,20 @@ auto as_matrix(From&& tensor) {
       tensor, 2, [](auto* data, const Shape& shape) { return Map(data, shape[0], shape[1]); });
 }
 
+/// As as_matrix, for all the elements of a tensor of any rank, as one vector.
+template <Element T, detail::Mappable From>
+auto as_flat(From&& tensor) {
+  using Map = VectorMap<detail::LentElement<T, From>,
+                        detail::is_aligned_owner<From> ? Eigen::Aligned64 : Eigen::Unaligned>;
+  return detail::checked_map<T>(tensor, tensor.shape().rank(), [](auto* data, const Shape& shape) {
+    return Map(data, static_cast<Eigen::Index>(shape.element_count()));
+  });
+}
+
 /// As as_matrix, for a tensor of rank 1.
 template <Element T, detail::Mappable From>
 auto as_vector(From&& tensor) {
-  using Map = VectorMap<detail::LentElement<T, From>,
-                        detail::is_aligned_owner<From> ? Eigen::Aligned64 : Eigen::Unaligned>;
+  using Map = decltype(*as_flat<T>(tensor));
   return detail::checked_map<T>(tensor, 1,
                                 [](auto* data, const Shape& shape) { return Map(data, shape[0]); });
 }

@@ -10,17 +10,25 @@ namespace tensorwire::test {
 namespace {
 
 template <class From>
-constexpr int maps_of = requires { as_matrix<float>(std::declval<From>()); } + requires {
-  as_vector<float>(std::declval<From>());
-} + requires { as_tensor<float, 3>(std::declval<From>()); };
+constexpr int count_maps() {
+  int count = 0;
+  count += requires { as_matrix<float>(std::declval<From>()); };
+  count += requires { as_vector<float>(std::declval<From>()); };
+  count += requires { as_flat<float>(std::declval<From>()); };
+  count += requires { as_tensor<float, 3>(std::declval<From>()); };
+  return count;
+}
 
-static_assert(maps_of<Tensor&> == 3 && maps_of<Tensor> == 0);
-static_assert(maps_of<const Tensor&> == 3 && maps_of<const Tensor> == 0);
-static_assert(maps_of<SharedTensor&> == 3 && maps_of<SharedTensor> == 0);
-static_assert(maps_of<decltype(*std::declval<Result<Tensor>&>())> == 3);
+template <class From>
+constexpr int maps_of = count_maps<From>();
+
+static_assert(maps_of<Tensor&> == 4 && maps_of<Tensor> == 0);
+static_assert(maps_of<const Tensor&> == 4 && maps_of<const Tensor> == 0);
+static_assert(maps_of<SharedTensor&> == 4 && maps_of<SharedTensor> == 0);
+static_assert(maps_of<decltype(*std::declval<Result<Tensor>&>())> == 4);
 static_assert(maps_of<decltype(*load("file"))> == 0);
 static_assert(maps_of<decltype(map_file("file").value())> == 0);
-static_assert(maps_of<TensorView> == 3, "a view owns nothing, so it may be a temporary");
+static_assert(maps_of<TensorView> == 4, "a view owns nothing, so it may be a temporary");
 
 template <class T, class From>
 using MatrixOf = decltype(*as_matrix<T>(std::declval<From>()));

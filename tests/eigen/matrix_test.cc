@@ -67,6 +67,15 @@ TEST(AsVector, AssigningItsResultRebindsInsteadOfWritingThrough) {
   expect_floats(second, {2}, {7, 0});
 }
 
+TEST(AsFlat, SpansATensorOfAnyRank) {
+  Tensor tensor = counting({2, 1, 2});
+  as_flat<float>(tensor).value() *= 2;
+  expect_floats(tensor, {2, 1, 2}, {0, 2, 4, 6});
+  const Tensor scalar = counting({});
+  EXPECT_EQ(as_flat<float>(scalar).value().size(), 1);
+  EXPECT_FALSE(as_flat<int>(scalar));
+}
+
 TEST(EigenHalves, AreElementTypes) {
   Eigen::Matrix<Eigen::half, 2, 1> halves(Eigen::half(1.5F), Eigen::half(-2.0F));
   const Tensor tensor = to_tensor(halves).value();
