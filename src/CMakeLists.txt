@@ -48,3 +48,7 @@ if(TARGET tensorwire::eigen AND TARGET tensorwire::protobuf)
   tensorwire_exported_target(tensorwire)
   target_link_libraries(tensorwire_tensorwire INTERFACE tensorwire::eigen tensorwire::protobuf)
 endif()
+
+if(TENSORWIRE_BUILD_CLI)
+  add_subdirectory(cli)
+endif()

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <google/protobuf/descriptor.h>
+#include <google/protobuf/descriptor_database.h>
+#include <google/protobuf/dynamic_message.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "known_types.h"
+#include "protobuf_errors.h"
+
+namespace tensorwire::cli {
+
+struct MessageType {
+  std::string name;  // as users know it
+  const google::protobuf::Descriptor* descriptor = nullptr;
+  const KnownType* known = nullptr;  // null for any other type
+};
+
+/// The shipped schemas under their upstream names, and before them, those of a descriptor set.
+class Schemas {
+ public:
+  /// `descriptor_set` is a file's name, or empty.
+  explicit Schemas(std::string descriptor_set);
+
+  /// Throws Failure, with suggestions, if there is no such type.
+  MessageType named(std::string name) const;
+
+  /// What a file of no stated type may be: the known types, and the descriptor set's own.
+  std::vector<MessageType> candidates() const;
+
+  std::unique_ptr<google::protobuf::Message> new_message(const MessageType& type) const;
+
+ private:
+  void read_descriptor_set();
+  MessageType find(const std::string& name) const;
+
+  std::string descriptor_set_;
+  std::vector<std::string> names_in_set_;  // of top-level messages
+  google::protobuf::SimpleDescriptorDatabase set_files_;
+  // For google/protobuf/*.proto, which a set made without --include_imports lacks.
+  google::protobuf::DescriptorPoolDatabase linked_files_;
+  google::protobuf::MergedDescriptorDatabase all_files_{&set_files_, &linked_files_};
+  SchemaError error_;
+  google::protobuf::DescriptorPool set_pool_{&all_files_, &error_};
+  mutable google::protobuf::DynamicMessageFactory factory_;
+};
+
+}  // namespace tensorwire::cli

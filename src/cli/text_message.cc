@@ -1,0 +1,137 @@
+#include "text_message.h"
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <google/protobuf/text_format.h>
+#include <google/protobuf/util/json_util.h>
+
+#include <algorithm>
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include "escape.h"
+#include "failure.h"
+#include "input_file.h"
+#include "tensorwire/options.h"
+
+namespace tensorwire::cli {
+namespace {
+
+constexpr std::string_view white_space = " \t\r\n\v\f";
+
+// From the first character that is neither white space nor in a comment.
+std::string_view first_words(std::string_view text) {
+  while (true) {
+    text.remove_prefix(std::min(text.find_first_not_of(white_space), text.size()));
+    if (!text.starts_with('#')) return text;
+    text.remove_prefix(std::min(text.find('\n'), text.size()));
+  }
+}
+
+bool is_json(std::string_view text) { return first_words(text).starts_with('{'); }
+
+bool has_first_key(const google::protobuf::Descriptor& type, std::string_view text) {
+  std::string_view key = first_words(text);
+  if (is_json(text)) key.remove_prefix(key.find('"') + 1);
+  key = key.substr(0, key.find_first_of(" \t\r\n\":{<"));
+  for (int i = 0; i < type.field_count(); ++i) {
+    if (key == type.field(i)->name() || key == type.field(i)->json_name()) return true;
+  }
+  return false;
+}
+
+bool parse_into_message(const std::string& text, bool lenient, google::protobuf::Message& message,
+                        TextError& error) {
+  if (is_json(text)) {
+    google::protobuf::util::JsonParseOptions options;
+    options.ignore_unknown_fields = lenient;
+    const auto status = google::protobuf::util::JsonStringToMessage(text, &message, options);
+    error.message = std::string(status.message());
+    return status.ok();
+  }
+  google::protobuf::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&error);
+  parser.AllowUnknownField(lenient);
+  parser.AllowPartialMessage(true);
+  parser.SetRecursionLimit(Limits().max_depth);
+  return parser.ParseFromString(text, &message);
+}
+
+// Deterministic, so that map entries are listed in the same order every time.
+std::string to_wire(const google::protobuf::Message& message) {
+  if (message.ByteSizeLong() > largest_message) {
+    refuse_input("the message is 2 GiB or more, which protobuf cannot hold");
+  }
+  std::string wire;
+  {
+    google::protobuf::io::StringOutputStream stream(&wire);
+    google::protobuf::io::CodedOutputStream coded(&stream);
+    coded.SetSerializationDeterministic(true);
+    message.SerializeWithCachedSizes(&coded);
+  }
+  return wire;
+}
+
+// Keeps the errors of the types that read furthest, which are the likeliest to be meant.
+class ClosestErrors {
+ public:
+  bool empty() const { return lines_.empty(); }
+  const std::string& lines() const { return lines_; }
+
+  void add(const MessageType& type, const TextError& error) {
+    constexpr std::size_t most_shown = 3;
+    constexpr std::size_t longest_shown = 300;
+    if (error.place < place_) return;
+    if (error.place > place_) *this = ClosestErrors();
+    place_ = error.place;
+    if (messages_.size() == most_shown || !messages_.insert(error.message).second) return;
+
+    lines_.append("\n  as ").append(printable(type.name));
+    if (place_.first > 0) {
+      lines_ +=
+          ", line " + std::to_string(place_.first) + ", column " + std::to_string(place_.second);
+    }
+    // JSON errors go on to draw the place, over several lines.
+    const std::size_t end = std::min(error.message.find('\n'), longest_shown);
+    lines_.append(": ").append(printable(error.message.substr(0, end)));
+  }
+
+ private:
+  std::pair<int, int> place_{};
+  std::set<std::string> messages_;
+  std::string lines_;
+};
+
+}  // namespace
+
+std::vector<TextReading> parse_text(const std::string& text, std::span<const MessageType> types,
+                                    const Schemas& schemas, bool lenient) {
+  std::vector<TextReading> readings;
+  ClosestErrors errors;
+  for (const MessageType& type : types) {
+    if (types.size() > 1 && !has_first_key(*type.descriptor, text)) continue;
+    const auto message = schemas.new_message(type);
+    if (TextError error; parse_into_message(text, lenient, *message, error)) {
+      readings.push_back({type, to_wire(*message)});
+    } else if (readings.empty()) {
+      errors.add(type, error);
+    }
+  }
+  if (!readings.empty()) return readings;
+
+  const std::string format = is_json(text) ? "JSON" : "text";
+  if (errors.empty()) {
+    const std::string_view start = first_words(text).substr(0, 40);
+    refuse_input("it is " + format + " that starts as no known message does, with " +
+                 in_quotes(start.substr(0, start.find_first_of("\r\n"))));
+  }
+  bool has_unknown_field = false;
+  for (const std::string_view sign : {"no field named", "Cannot find field", "no such field"}) {
+    has_unknown_field |= errors.lines().find(sign) != std::string::npos;
+  }
+  refuse_input("the " + format + " does not parse" +
+               (has_unknown_field ? " (--lenient skips unknown fields)" : "") + errors.lines());
+}
+
+}  // namespace tensorwire::cli
