@@ -22,6 +22,10 @@ if(TENSORWIRE_BUILD_TESTS)
   add_subdirectory(tests)
 endif()
 
+if(TENSORWIRE_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+
 if(TENSORWIRE_BUILD_BENCHMARKS)
   add_subdirectory(bench)
 endif()
