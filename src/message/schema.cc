@@ -121,9 +121,10 @@ class Planner {
       Route route{&field, field.name(), static_cast<std::uint32_t>(field.number()),
                   Route::Kind::singular, wire_type_of(field)};
       route.target = target_of(field);
+      route.labels = &field == label;
       if (const auto* oneof = field.real_containing_oneof()) route.oneof = oneof->index();
       if (route.target == nullptr) {
-        if (!is_rival(field) && &field != label) continue;
+        if (!is_rival(field) && !route.labels) continue;
         route.kind = is_rival(field) ? Route::Kind::rival : Route::Kind::label;
       } else if (field.is_map()) {
         route.kind = Route::Kind::map;

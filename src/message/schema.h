@@ -21,7 +21,7 @@ struct Route {
     repeated,
     map,
     rival,  // leads to no tensor, but shares a oneof with a field that does
-    label,  // names the message, or holds a message that does
+    label,  // only names the message
   };
 
   const FieldDescriptor* field;
@@ -29,6 +29,7 @@ struct Route {
   std::uint32_t number;
   Kind kind;
   WireType wire_type;
+  bool labels = false;  // names the message, or holds a message that does
   int oneof = -1;
   std::uint32_t counter = 0;         // repeated fields: its place among them
   const TypePlan* target = nullptr;  // of a map, the type of its values

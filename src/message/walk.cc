@@ -52,10 +52,11 @@ class Walker {
         }
         const Route* const route = type.route(field.number);
         if (route == nullptr || route->wire_type != field.type) continue;
+        if (route->labels && (label.route == nullptr || !type.labelled_by_output)) {
+          label = {route, field.value};
+        }
         switch (route->kind) {
-          case Route::Kind::label:
-            if (label.route == nullptr || !type.labelled_by_output) label = {route, field.value};
-            break;
+          case Route::Kind::label: break;
           case Route::Kind::rival:
             if (put_off_.size() == first_put_off || !sets_oneof(*route, field.varint)) break;
             [[fallthrough]];
