@@ -14,8 +14,8 @@ const std::vector<TfCase>& tf_cases() {
   static const auto cases = [] {
     std::vector<TfCase> all;
     for (const auto& row : read_table(own_data() / "tf" / "manifest.tsv")) {
-      all.push_back(
-          {row[0], row[1], row[2], row[3], row[4], row[5], read_file(own_data() / "tf" / row[0])});
+      all.push_back({row[0], row[1], row[2], row[3], row[4], row[5],
+                     file_content(own_data() / "tf" / row[0])});
     }
     return all;
   }();

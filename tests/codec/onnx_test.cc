@@ -1,7 +1,7 @@
 #include <sys/stat.h>
 
 #include "support/assertions.h"
-#include "support/scratch_folder.h"
+#include "support/files.h"
 #include "support/wire.h"
 
 namespace tensorwire::test {
@@ -61,9 +61,8 @@ TEST(Onnx, RefusesSegmentsAndRawStrings) {
 class ExternalData : public testing::Test {
  protected:
   ExternalData() {
-    std::filesystem::create_directories(model / "sub");
-    write_file(model / "sub" / "weights", raw<float>({1, 2, 3, 4}));
-    write_file(scratch / "secret", raw<float>({5, 6}));
+    scratch.write("model/sub/weights", raw<float>({1, 2, 3, 4}));
+    scratch.write("secret", raw<float>({5, 6}));
   }
 
   static std::string two_floats(const std::string& location, const std::string& more = "") {

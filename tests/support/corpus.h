@@ -3,12 +3,11 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
-#include <fstream>
 #include <sstream>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "support/files.h"
 #include "support/outcome.h"
 
 namespace tensorwire::test {
@@ -22,17 +21,9 @@ inline std::filesystem::path outside_data() {
   return std::filesystem::path(TENSORWIRE_SOURCE_DIR).parent_path() / "shared" / "conformance";
 }
 
-inline std::string read_file(const std::filesystem::path& path) {
-  const std::ifstream file(path, std::ios::binary);
-  if (!file) throw std::runtime_error("cannot read " + path.string());
-  std::ostringstream bytes;
-  bytes << file.rdbuf();
-  return bytes.str();
-}
-
 /// The rows of a tab-separated table, less its heading.
 inline std::vector<std::vector<std::string>> read_table(const std::filesystem::path& path) {
-  std::istringstream lines(read_file(path));
+  std::istringstream lines(file_content(path));
   std::vector<std::vector<std::string>> rows;
   std::string line;
   for (std::getline(lines, line); std::getline(lines, line);) {

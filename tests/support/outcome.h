@@ -27,6 +27,11 @@ inline std::string identity(const TensorView& tensor) {
   return std::string(to_string(tensor.dtype())) + to_string(tensor.shape()) + element_bytes(tensor);
 }
 
+template <std::derived_from<detail::OwnedView> Owner>
+std::string identity(const Owner& tensor) {
+  return identity(tensor.view());
+}
+
 inline std::string describe(const Error& error) {
   return std::string(to_string(error.code)) + " at " + std::to_string(error.offset) + ": " +
          error.message;

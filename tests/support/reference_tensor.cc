@@ -264,10 +264,8 @@ bool has_foreign_values(const Message& tensor, DType dtype) {
   std::vector<const FieldDescriptor*> fields;
   tensor.GetReflection()->ListFields(tensor, &fields);
   return std::ranges::any_of(fields, [&](const FieldDescriptor* field) {
-    const std::string name(field->name());
-    const bool holds_values =
-        name.ends_with("_val") || (name.ends_with("_data") && name != "external_data");
-    return holds_values && field != raw_field(tensor) && field != typed_field(tensor, dtype);
+    return holds_values(*field) && field != raw_field(tensor) &&
+           field != typed_field(tensor, dtype);
   });
 }
 
@@ -334,6 +332,12 @@ std::optional<Dialect> tensor_dialect(const google::protobuf::Descriptor& type) 
   if (type.name() != "TensorProto") return std::nullopt;
   if (type.FindFieldByName("raw_data") != nullptr) return Dialect::onnx;
   return type.FindFieldByName("map_val") != nullptr ? Dialect::hydrosphere : Dialect::tensorflow;
+}
+
+bool holds_values(const FieldDescriptor& field) {
+  const std::string name(field.name());
+  return name == "tensor_content" || name.ends_with("_val") ||
+         (name.ends_with("_data") && name != "external_data");
 }
 
 Reference read_reference(const Message& tensor) {

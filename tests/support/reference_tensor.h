@@ -22,6 +22,8 @@ struct Reference {
 /// The dialect, if this is one of the shipped tensor messages.
 std::optional<Dialect> tensor_dialect(const google::protobuf::Descriptor& type);
 
+bool holds_values(const google::protobuf::FieldDescriptor& field);
+
 Reference read_reference(const google::protobuf::Message& tensor);
 
 /// Fills an empty message as TensorFlow's or ONNX's own writers do.

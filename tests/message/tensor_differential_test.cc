@@ -72,7 +72,7 @@ TEST(TheReference, AgreesWithTensorFlowOnEveryListedCase) {
   silence_protobuf();
   for (const auto& row : read_table(own_data() / "tf" / "manifest.tsv")) {
     proto::TensorProto message;
-    EXPECT_EQ(decoding_difference(read_file(own_data() / "tf" / row[0]), message), "") << row[0];
+    EXPECT_EQ(decoding_difference(file_content(own_data() / "tf" / row[0]), message), "") << row[0];
   }
 }
 
@@ -80,7 +80,7 @@ TEST(TheReference, AgreesWithTensorFlowOnEveryListedCase) {
 bool is_plain_tensor(const std::filesystem::path& file) {
   proto::onnx::ModelProto model;
   const std::filesystem::path model_file = file.parent_path().parent_path() / "model.onnx";
-  if (!model.ParseFromString(read_file(model_file))) throw std::runtime_error(model_file);
+  if (!model.ParseFromString(file_content(model_file))) throw std::runtime_error(model_file);
   const std::string name = file.stem();
   const auto& values = name.starts_with("input") ? model.graph().input() : model.graph().output();
   return values.at(std::stoi(name.substr(name.find('_') + 1))).type().has_tensor_type();
@@ -92,7 +92,7 @@ TEST(OnnxBackendData, EveryPlainTensorDecodesToWhatProtobufReads) {
   int tensors = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(installed)) {
     if (entry.path().extension() != ".pb" || !is_plain_tensor(entry.path())) continue;
-    const std::string wire = read_file(entry.path());
+    const std::string wire = file_content(entry.path());
     proto::onnx::TensorProto message;
     ASSERT_TRUE(message.ParseFromString(wire));
     ASSERT_EQ(outcome(decode(wire, {Dialect::onnx})), read_reference(message).identity) << entry;

@@ -1,0 +1,93 @@
+#include <random>
+#include <span>
+
+#include "fuzz/targets.h"
+#include "simd/kernels.h"
+#include "support/wire.h"
+
+namespace tensorwire::test {
+namespace {
+
+using Buffer = std::vector<std::byte>;  // of the exact size, so that ASan sees one byte too many
+
+std::string text_of(const Buffer& bytes, std::size_t size) {
+  return {reinterpret_cast<const char*>(bytes.data()), size};
+}
+
+std::string text_of(simd::Progress done) {
+  return std::to_string(done.bytes) + ' ' + std::to_string(done.values) + ' ';
+}
+
+// All that one kernel set makes of the input.
+std::string transcript(const simd::Kernels& set, const Buffer& in) {
+  std::string all = text_of(set.count_varints(in.data(), in.size()));
+  all += std::to_string(set.find_bad_bool(in.data(), in.size()));
+
+  constexpr std::size_t target_sizes[] = {1, 2, 4, 8, 1};
+  for (std::size_t target = 0; target < simd::varint_target_count; ++target) {
+    for (const std::size_t capacity : {in.size(), in.size() / 3}) {
+      Buffer out(capacity * target_sizes[target]);
+      const auto done = set.decode_varints[target](in.data(), in.size(), out.data(), capacity);
+      all += text_of(done) + text_of(out, done.values * target_sizes[target]);
+    }
+  }
+
+  constexpr std::size_t source_sizes[] = {1, 1, 2, 2, 4, 4, 8};
+  for (std::size_t source = 0; source < simd::varint_source_count; ++source) {
+    const std::size_t count = in.size() / source_sizes[source];
+    const std::byte* const elements = in.data() + in.size() % source_sizes[source];
+    Buffer out(set.varints_size[source](elements, count));
+    all += text_of(out, set.encode_varints[source](elements, count, out.data(), out.size()));
+    all += std::to_string(out.size());
+  }
+
+  constexpr std::size_t float_sizes[] = {2, 2, 4, 8};
+  for (std::size_t from = 0; from < simd::float_format_count; ++from) {
+    for (std::size_t to = 0; to < simd::float_format_count; ++to) {
+      if (from == to) continue;
+      const std::size_t count = in.size() / float_sizes[from];
+      Buffer out(count * float_sizes[to]);
+      set.convert_floats[from][to](in.data() + in.size() % float_sizes[from], count, out.data());
+      all += text_of(out, out.size());
+    }
+  }
+
+  for (const simd::Copy copy : {set.copy, set.stream_copy}) {
+    Buffer out(in.size());
+    copy(in.data(), in.size(), out.data());
+    all += text_of(out, out.size());
+  }
+  for (std::size_t size = 1; size <= std::min<std::size_t>(16, in.size()); size *= 2) {
+    Buffer out(in.size() / size * size);
+    set.fill(in.data(), size, out.data(), in.size() / size);
+    all += text_of(out, out.size());
+  }
+  return all;
+}
+
+}  // namespace
+
+std::string check_kernels(const std::string& input) {
+  const auto bytes = std::as_bytes(std::span(input));
+  const Buffer in(bytes.begin(), bytes.end());
+  const auto sets = simd::available();
+  const std::string expected = transcript(*sets.back(), in);
+  for (const simd::Kernels* set : sets.first(sets.size() - 1)) {
+    if (transcript(*set, in) != expected) return std::string(set->name) + " differs from scalar";
+  }
+  return "";
+}
+
+std::string generate_for_kernels(std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  const std::uint64_t fewest_dropped = random() % 64;
+  const bool as_varints = random() % 2 == 0;
+  std::string bytes;
+  for (auto count = random() % 150; count > 0; --count) {
+    const std::uint64_t value = random() >> (fewest_dropped + random() % (64 - fewest_dropped));
+    bytes += as_varints ? varint(value) : raw<std::uint64_t>({value});
+  }
+  return bytes;
+}
+
+}  // namespace tensorwire::test

@@ -1,0 +1,10 @@
+tensorwire_test_program(message_tests
+  SOURCES corpus_test.cc differential_test.cc parse_test.cc serialize_test.cc
+    tensor_differential_test.cc
+  LIBRARIES protobuf_reference)
+
+add_test(NAME message COMMAND message_tests --gtest_filter=-*OutsideCorpus.*:OnnxBackendData.*)
+add_test(NAME message.corpus COMMAND message_tests --gtest_filter=*OutsideCorpus.*)
+add_test(NAME message.onnx_backend COMMAND message_tests --gtest_filter=OnnxBackendData.*)
+set_tests_properties(message.corpus message.onnx_backend PROPERTIES
+  SKIP_REGULAR_EXPRESSION "corpus is absent;is not installed")
