@@ -25,6 +25,9 @@ class Schemas {
   /// `descriptor_set` is a file's name, or empty.
   explicit Schemas(std::string descriptor_set);
 
+  /// Its descriptor is null if there is no such type.
+  MessageType find(const std::string& name) const;
+
   /// Throws Failure, with suggestions, if there is no such type.
   MessageType named(std::string name) const;
 
@@ -35,7 +38,6 @@ class Schemas {
 
  private:
   void read_descriptor_set();
-  MessageType find(const std::string& name) const;
 
   std::string descriptor_set_;
   std::vector<std::string> names_in_set_;  // of top-level messages

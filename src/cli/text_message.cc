@@ -1,5 +1,6 @@
 #include "text_message.h"
 
+#include <google/protobuf/empty.pb.h>
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/text_format.h>
@@ -41,8 +42,25 @@ bool has_first_key(const google::protobuf::Descriptor& type, std::string_view te
   return false;
 }
 
-bool parse_into_message(const std::string& text, bool lenient, google::protobuf::Message& message,
-                        TextError& error) {
+// Text format spells out the message in an Any, under its upstream name.
+class AnyTypes final : public google::protobuf::TextFormat::Finder {
+ public:
+  AnyTypes(const Schemas& schemas, bool lenient) : schemas_(schemas), lenient_(lenient) {}
+
+  const google::protobuf::Descriptor* FindAnyType(const google::protobuf::Message& /*any*/,
+                                                  const std::string& /*prefix*/,
+                                                  const std::string& name) const override {
+    const auto* const type = schemas_.find(name).descriptor;
+    return type == nullptr && lenient_ ? google::protobuf::Empty::descriptor() : type;
+  }
+
+ private:
+  const Schemas& schemas_;
+  bool lenient_;
+};
+
+bool parse_into_message(const std::string& text, const Schemas& schemas, bool lenient,
+                        google::protobuf::Message& message, TextError& error) {
   if (is_json(text)) {
     google::protobuf::util::JsonParseOptions options;
     options.ignore_unknown_fields = lenient;
@@ -51,6 +69,8 @@ bool parse_into_message(const std::string& text, bool lenient, google::protobuf:
     return status.ok();
   }
   google::protobuf::TextFormat::Parser parser;
+  const AnyTypes any_types(schemas, lenient);
+  parser.SetFinder(&any_types);
   parser.RecordErrorsTo(&error);
   parser.AllowUnknownField(lenient);
   parser.AllowPartialMessage(true);
@@ -92,9 +112,11 @@ class ClosestErrors {
       lines_ +=
           ", line " + std::to_string(place_.first) + ", column " + std::to_string(place_.second);
     }
-    // JSON errors go on to draw the place, over several lines.
-    const std::size_t end = std::min(error.message.find('\n'), longest_shown);
-    lines_.append(": ").append(printable(error.message.substr(0, end)));
+    // A JSON error goes on to quote the place, and to point at it from a last line.
+    std::string message =
+        error.message.substr(0, std::min(error.message.rfind('\n'), longest_shown));
+    std::ranges::replace(message, '\n', ' ');
+    lines_.append(": ").append(printable(message));
   }
 
  private:
@@ -112,7 +134,7 @@ std::vector<TextReading> parse_text(const std::string& text, std::span<const Mes
   for (const MessageType& type : types) {
     if (types.size() > 1 && !has_first_key(*type.descriptor, text)) continue;
     const auto message = schemas.new_message(type);
-    if (TextError error; parse_into_message(text, lenient, *message, error)) {
+    if (TextError error; parse_into_message(text, schemas, lenient, *message, error)) {
       readings.push_back({type, to_wire(*message)});
     } else if (readings.empty()) {
       errors.add(type, error);
@@ -127,7 +149,8 @@ std::vector<TextReading> parse_text(const std::string& text, std::span<const Mes
                  in_quotes(start.substr(0, start.find_first_of("\r\n"))));
   }
   bool has_unknown_field = false;
-  for (const std::string_view sign : {"no field named", "Cannot find field", "no such field"}) {
+  for (const std::string_view sign :
+       {"no field named", "Cannot find field", "no such field", "not find type"}) {
     has_unknown_field |= errors.lines().find(sign) != std::string::npos;
   }
   refuse_input("the " + format + " does not parse" +

@@ -49,6 +49,16 @@ TEST_F(Inputs, AMistakeInTextIsPlacedAndNeverReadAsZeros) {
       refuses(run_on("list", "x,y\n1,2\n"), "starts as no known message does, with \"x,y\""));
 }
 
+TEST_F(Inputs, TextMaySpellOutAnAny) {
+  const auto meta_graph = [](const std::string& type) {
+    return "meta_info_def { any_info { [type.googleapis.com/" + type + "] { filename: 'a' } } }" +
+           "graph_def { " + const_node("x") + " }";
+  };
+  EXPECT_TRUE(prints(run_on("list", meta_graph("tensorflow.AssetFileDef")), "1 tensor"));
+  EXPECT_TRUE(refuses(run_on("list", meta_graph("own.Notes")), "--lenient"));
+  EXPECT_TRUE(prints(run_on("list", meta_graph("own.Notes"), {"--lenient"}), "1 tensor"));
+}
+
 TEST_F(Inputs, OtherKindsOfFileAreNamed) {
   const std::pair<std::string_view, std::string_view> kinds[] = {
       {"", "it is empty"},
@@ -88,6 +98,7 @@ TEST_F(Inputs, AnAmbiguousFileIsNeverGuessedAt) {
                       "--type:\n  onnx.SequenceProto\n  onnx.OptionalProto\n"));
   EXPECT_TRUE(prints(run_on("list", one_onnx_tensor_in_field_3, {"--type", "onnx.OptionalProto"}),
                      "tensor_value "));
+  EXPECT_TRUE(refuses(run_on("list", "\x0a\x09no_tensor\x10\x01"), "ambiguous"));
 }
 
 TEST_F(Inputs, AWrongTypeIsPointedOut) {
