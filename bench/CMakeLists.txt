@@ -13,12 +13,13 @@ tensorwire_source_target(tensorwire_race)
 target_link_libraries(tensorwire_race PUBLIC benchmark::benchmark)
 
 add_executable(tensorwire_bench
-  file_rows.cc float_rows.cc main.cc memory_use.cc string_rows.cc varint_rows.cc workload.cc)
+  file_rows.cc float_rows.cc main.cc memory_use.cc message_rows.cc models.cc
+  string_rows.cc varint_rows.cc workload.cc)
 tensorwire_source_target(tensorwire_bench)
 set_target_properties(tensorwire_bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(tensorwire_bench SYSTEM PRIVATE ${TENSORWIRE_PROTOZERO_INCLUDE_DIR})
 target_link_libraries(tensorwire_bench PRIVATE
-  tensorwire_race tensorwire::core tensorwire::eigen tensorwire::protos)
+  tensorwire_race tensorwire::core tensorwire::eigen tensorwire::protobuf tensorwire::protos)
 target_compile_definitions(tensorwire_bench PRIVATE
   TENSORWIRE_BENCH_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}, $<CONFIG>"
   TENSORWIRE_BENCH_XSIMD="${xsimd_VERSION}" TENSORWIRE_BENCH_EIGEN="${Eigen3_VERSION}")

@@ -32,6 +32,7 @@ int main(int argc, char** argv) {
   tensorwire::bench::add_float_rows();
   tensorwire::bench::add_string_rows();
   tensorwire::bench::add_file_rows();
+  tensorwire::bench::add_message_rows();
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
 }

@@ -1,0 +1,233 @@
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <iterator>
+
+#include "memory_use.h"
+#include "models.h"
+#include "tensorwire/message.h"
+#include "tensorwire/onnx.pb.h"
+#include "tensorwire/runtime.pb.h"
+#include "tensorwire/saved_model.pb.h"
+#include "workload.h"
+
+namespace tensorwire::bench {
+namespace {
+
+template <class Use>
+void for_each_tensor(const google::protobuf::RepeatedPtrField<proto::NodeDef>& nodes, Use& use) {
+  for (const proto::NodeDef& node : nodes) {
+    for (const auto& attribute : node.attr()) {
+      if (attribute.second.has_tensor()) use(attribute.second.tensor());
+    }
+  }
+}
+
+template <class Use>
+void for_each_tensor(const proto::GraphDef& graph, Use use) {
+  for_each_tensor(graph.node(), use);
+  for (const proto::FunctionDef& function : graph.library().function())
+    for_each_tensor(function.node_def(), use);
+}
+
+template <class Use>
+void for_each_tensor(const proto::SavedModel& model, Use use) {
+  for (const proto::MetaGraphDef& meta : model.meta_graphs())
+    for_each_tensor(meta.graph_def(), use);
+}
+
+template <class Use>
+void for_each_tensor(const proto::onnx::ModelProto& model, Use use) {
+  for (const proto::onnx::TensorProto& tensor : model.graph().initializer()) use(tensor);
+}
+
+template <class T>
+Bytes bytes_in_field(const google::protobuf::RepeatedField<T>& field) {
+  return bytes_in(std::span(field.data(), static_cast<std::size_t>(field.size())));
+}
+
+/// What the baseline copies. It is spared narrowing, repeating a last value, and rarer dtypes.
+Bytes stored_values(const proto::TensorProto& tensor) {
+  if (!tensor.tensor_content().empty()) return bytes_in(tensor.tensor_content());
+  if (tensor.dtype() == proto::DT_FLOAT) return bytes_in_field(tensor.float_val());
+  if (tensor.dtype() == proto::DT_INT64) return bytes_in_field(tensor.int64_val());
+  return bytes_in_field(tensor.int_val());
+}
+
+Bytes stored_values(const proto::onnx::TensorProto& tensor) { return bytes_in(tensor.raw_data()); }
+
+/// Sums hashes, because protobuf's maps keep no order.
+struct Digest {
+  void add(Bytes bytes) {
+    ++tensors;
+    sum +=
+        std::hash<std::string_view>()({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  }
+  bool operator==(const Digest&) const = default;
+
+  std::size_t tensors = 0;
+  std::size_t sum = 0;
+};
+
+/// The baseline's result: each tensor in aligned memory of its own.
+class CopiedTensors {
+ public:
+  template <class Model>
+  void copy_from(const Model& model) {
+    for_each_tensor(model, [&](const auto& tensor) {
+      const Bytes values = stored_values(tensor);
+      std::ranges::copy(
+          values, copies_.emplace_back(allocate_aligned(values.size()), values.size()).first.get());
+    });
+  }
+
+  void clear() { copies_.clear(); }
+
+  [[nodiscard]] Digest digest() const {
+    Digest digest;
+    for (const auto& [memory, size] : copies_) digest.add({memory.get(), size});
+    return digest;
+  }
+
+ private:
+  std::vector<std::pair<AlignedBytes, std::size_t>> copies_;
+};
+
+/// A serialized model, and what protobuf finds in it.
+template <class Model>
+struct ModelInput {
+  explicit ModelInput(std::string serialized) : wire(std::move(serialized)) {
+    Model model;
+    parse_with_protobuf(bytes_in(wire), model);
+    for_each_tensor(model, [&](const auto& tensor) {
+      const Tensor whole = from_proto(tensor).value();
+      decoded.add(whole.bytes());
+      stored.add(stored_values(tensor));
+      tensor_bytes += whole.bytes().size();
+    });
+  }
+
+  void verify(const TensorSet& tensors) const {
+    Digest found;
+    for (const TensorSet::Entry& entry : tensors) found.add(entry.tensor.bytes());
+    require(found == decoded, "the tensors differ");
+  }
+
+  void verify(const CopiedTensors& copies) const {
+    require(copies.digest() == stored, "the tensors differ");
+  }
+
+  std::string wire;
+  Digest decoded;
+  Digest stored;
+  std::size_t tensor_bytes = 0;
+};
+
+std::string saved_model() {
+  const char* path = std::getenv("TENSORWIRE_BENCH_SAVED_MODEL");
+  if (path == nullptr) return graph_heavy_saved_model();
+  std::ifstream file(path, std::ios::binary);
+  require(file.is_open(), "cannot open the SavedModel file");
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+void find_tensors_row(Race& race) {
+  const ModelInput<proto::SavedModel> input(saved_model());
+  std::vector<TensorRef> found;
+  const auto ours = [&](std::size_t) {
+    found = find_tensors(input.wire, *proto::SavedModel::descriptor()).value();
+  };
+  const auto verify = [&] {
+    TensorSet tensors;
+    for (const TensorRef& tensor : found) tensors.set(tensor.path, tensor.decode().value());
+    input.verify(tensors);
+  };
+  proto::SavedModel model;
+  const auto verify_model = [&] {
+    CopiedTensors copies;
+    copies.copy_from(model);
+    input.verify(copies);
+  };
+  race.expect_faster("protobuf", 5);
+  race.run({{"ours", ours, verify},
+            {"protobuf", [&](std::size_t) { parse_with_protobuf(bytes_in(input.wire), model); },
+             verify_model}});
+}
+
+// A large model is loaded once, into a fresh message, and a small one into a reused message. Either
+// way, freeing the last result is timed too.
+template <class Model>
+void race_parse(Race& race, const ModelInput<Model>& input, bool is_fresh) {
+  const std::vector<Bytes> slices = slices_of(bytes_in(input.wire));
+  const auto next_message = [is_fresh](std::unique_ptr<Model>& message) -> Model& {
+    if (is_fresh || !message) message = std::make_unique<Model>();
+    return *message;
+  };
+  std::unique_ptr<Model> rest;
+  TensorSet tensors;
+  const auto ours = [&](const char* name, Input wire) -> Contender {
+    const auto run = [&, wire](std::size_t) {
+      tensors = {};
+      tensors = parse(wire, next_message(rest)).value();
+    };
+    return {name, run, [&] { input.verify(tensors); }};
+  };
+  std::unique_ptr<Model> whole;
+  CopiedTensors copies;
+  const auto protobuf = [&](std::size_t) {
+    copies.clear();
+    parse_with_protobuf(bytes_in(input.wire), next_message(whole));
+    copies.copy_from(*whole);
+  };
+  race.expect_within("sliced", slices_bound, "ours");
+  race.run({ours("ours", input.wire),
+            {"protobuf", protobuf, [&] { input.verify(copies); }},
+            ours("sliced", slices)});
+}
+
+void parse_saved_model_row(Race& race) {
+  race.expect_within("ours", 1.25, "protobuf");
+  race_parse(race, ModelInput<proto::SavedModel>(saved_model()), false);
+}
+
+template <class Model>
+void parse_large_model_row(Race& race, std::string wire) {
+  const ModelInput<Model> input(std::move(wire));
+  race.expect_faster("protobuf", 4);
+  race.record("peak memory", peak_memory([&] {
+                Model rest;
+                parse(input.wire, rest).value();
+              }));
+  race.record("tensor size", input.tensor_bytes);
+  race.expect_within("peak memory", 1.05, "tensor size");
+  race_parse(race, input, true);
+}
+
+void parse_without_tensors_row(Race& race) {
+  const std::string wire = cost_graph();
+  proto::CostGraphDef graph;
+  const auto verify = [&] {
+    require(graph.SerializeAsString() == wire, "the message differs");
+    graph.Clear();
+  };
+  race.expect_within("ours", 1.03, "protobuf");
+  race.run(
+      {{"ours", [&](std::size_t) { parse(wire, graph).value(); }, verify},
+       {"protobuf", [&](std::size_t) { parse_with_protobuf(bytes_in(wire), graph); }, verify}});
+}
+
+}  // namespace
+
+void add_message_rows() {
+  add_row("messages/find_tensors/graph-heavy SavedModel", 30, find_tensors_row);
+  add_row("messages/parse/graph-heavy SavedModel", 30, parse_saved_model_row);
+  add_row("messages/parse/256 MiB frozen graph", 5,
+          [](Race& race) { parse_large_model_row<proto::GraphDef>(race, large_frozen_graph()); });
+  add_row("messages/parse/256 MiB ONNX model", 5, [](Race& race) {
+    parse_large_model_row<proto::onnx::ModelProto>(race, large_onnx_model());
+  });
+  add_row("messages/parse/a type with no tensor", 100, parse_without_tensors_row);
+}
+
+}  // namespace tensorwire::bench
