@@ -86,7 +86,10 @@ class Walker {
   Status finish() {
     std::erase_if(records_, [](const Record& record) { return record.replaced; });
     if (!std::ranges::is_sorted(records_, {}, &Record::offset)) {
-      std::ranges::stable_sort(records_, {}, &Record::offset);
+      // Paths lie in the order they were found, which keeps equal offsets in that order too.
+      std::ranges::sort(records_, {}, [](const Record& record) {
+        return std::pair(record.offset, record.path.start);
+      });
     }
     if (outer_ == nullptr || records_.empty()) return {};
     const SiteList::Span name = add_text(outer_->name);
