@@ -18,6 +18,10 @@ configure() {
     "${@:3}"
 }
 
+configure_newest() {
+  DEPS_PREFIX=$NEWEST_PREFIX configure prefix -O0 -B build-newest -DBUILD_SHARED_LIBS=ON
+}
+
 # build DIRECTORY [TARGET...]
 build() { ninja -j "$JOBS" -C "$@"; }
 
