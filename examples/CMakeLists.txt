@@ -28,3 +28,11 @@ tensorwire_checked_example(dense_layer
   ${samples}/frozen_graph.pb dense/kernel dense/bias ${samples}/features.pb)
 tensorwire_checked_example(shrink_weights ${samples}/frozen_graph.pb half_weights)
 tensorwire_checked_example(request_stream ${samples}/requests.bin)
+
+if(TARGET tensorwire::grpc)
+  tensorwire_example(predict_client tensorwire::grpc)
+  tensorwire_example(predict_server tensorwire::grpc)
+  add_test(NAME examples.predict COMMAND ${PROJECT_SOURCE_DIR}/tests/examples/check_predict
+    $<TARGET_FILE:predict_server> $<TARGET_FILE:predict_client>)
+  set_tests_properties(examples.predict PROPERTIES TIMEOUT 120)
+endif()

@@ -1,0 +1,19 @@
+set(TENSORWIRE_INTEROP_PYTHON "" CACHE FILEPATH
+  "A Python with tensorflow, onnx and grpcio, for the interop tests")
+
+add_executable(interop_writer writer.cc)
+target_link_libraries(interop_writer PRIVATE tensorwire::protobuf tensorwire::protos)
+target_compile_options(interop_writer PRIVATE -Wall -Wextra -O0)
+
+function(tensorwire_interop_test name program)
+  add_test(NAME interop.${name}
+    COMMAND ${TENSORWIRE_INTEROP_PYTHON} -B -m unittest --verbose test_${name}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(interop.${name} PROPERTIES
+    LABELS interop TIMEOUT 600 ENVIRONMENT "PROGRAM=$<TARGET_FILE:${program}>")
+endfunction()
+
+if(TENSORWIRE_INTEROP_PYTHON)
+  tensorwire_interop_test(readers interop_writer)
+  tensorwire_interop_test(grpcio predict_server)
+endif()
