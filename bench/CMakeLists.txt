@@ -23,3 +23,11 @@ target_link_libraries(tensorwire_bench PRIVATE
 target_compile_definitions(tensorwire_bench PRIVATE
   TENSORWIRE_BENCH_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}, $<CONFIG>"
   TENSORWIRE_BENCH_XSIMD="${xsimd_VERSION}" TENSORWIRE_BENCH_EIGEN="${Eigen3_VERSION}")
+
+if(TARGET tensorwire::grpc)
+  add_executable(predict_bench predict_bench.cc)
+  tensorwire_source_target(predict_bench)
+  target_include_directories(predict_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(predict_bench PRIVATE
+    tensorwire_race tensorwire::grpc tensorwire_predict_stubs)
+endif()

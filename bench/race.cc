@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ctime>
 #include <limits>
 #include <numeric>
 #include <random>
@@ -12,21 +13,19 @@
 namespace tensorwire::bench {
 namespace {
 
-using Nanoseconds = std::chrono::duration<double, std::nano>;
-
 // Long enough to warm the caches, and short enough that every contender meets the same noise.
 constexpr Nanoseconds turn_length = std::chrono::milliseconds(2);
 // A run that takes longer than this is too large for a cache to matter.
 constexpr Nanoseconds long_run = std::chrono::milliseconds(10);
 
-Nanoseconds best_of_turn(const Contender& contender, std::size_t shift) {
+Nanoseconds best_of_turn(const Contender& contender, std::size_t shift, Clock now) {
   Nanoseconds best = Nanoseconds::max();
   Nanoseconds total{0};
   for (int runs = 0; total < turn_length || (runs < 2 && total < long_run); ++runs) {
-    const auto start = std::chrono::steady_clock::now();
+    const auto start = now();
     contender.run(shift);
     benchmark::ClobberMemory();
-    const Nanoseconds taken = std::chrono::steady_clock::now() - start;
+    const Nanoseconds taken = now() - start;
     best = std::min(best, taken);
     total += taken;
   }
@@ -34,6 +33,14 @@ Nanoseconds best_of_turn(const Contender& contender, std::size_t shift) {
 }
 
 }  // namespace
+
+Nanoseconds wall_time() { return std::chrono::steady_clock::now().time_since_epoch(); }
+
+Nanoseconds process_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
 
 void Race::add_target(const std::string& bound, double limit) {
   std::ostringstream target;
@@ -59,7 +66,7 @@ void Race::record(const std::string& measure, std::size_t value) {
   state_.counters[measure] = static_cast<double>(value);
 }
 
-void Race::run(const std::vector<Contender>& contenders, std::size_t calls) {
+void Race::run(const std::vector<Contender>& contenders, std::size_t calls, Clock now) {
   for (const Contender& contender : contenders) {
     try {
       contender.run(0);
@@ -79,7 +86,7 @@ void Race::run(const std::vector<Contender>& contenders, std::size_t calls) {
     // What ran just before leaves its mark on the caches, so no contender always follows another.
     std::shuffle(order.begin(), order.end(), random);
     for (const std::size_t next : order) {
-      const double taken = best_of_turn(contenders[next], shift).count();
+      const double taken = best_of_turn(contenders[next], shift, now).count();
       best[next] = std::min(best[next], taken / static_cast<double>(calls));
     }
     state_.SetIterationTime(best.front() * 1e-9);

@@ -2,6 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <string>
@@ -28,6 +29,13 @@ struct Contender {
 
 inline constexpr std::size_t max_shift = 4096;
 
+using Nanoseconds = std::chrono::duration<double, std::nano>;
+using Clock = Nanoseconds (*)();
+
+Nanoseconds wall_time();
+/// Summed over all threads, in user and kernel mode.
+Nanoseconds process_cpu_time();
+
 class Race {
  public:
   explicit Race(benchmark::State& state) : state_(state) {}
@@ -42,7 +50,7 @@ class Race {
   void record(const std::string& measure, std::size_t value);
 
   /// Verifies every contender, then times them. One run makes `calls` calls.
-  void run(const std::vector<Contender>& contenders, std::size_t calls = 1);
+  void run(const std::vector<Contender>& contenders, std::size_t calls = 1, Clock now = wall_time);
 
  private:
   void add_target(const std::string& bound, double limit);

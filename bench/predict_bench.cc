@@ -1,0 +1,201 @@
+// The CPU time of one Predict call over loopback, client plus server, against generated stubs.
+//
+// Both do the same job. The client starts from elements in memory, the server gets them in aligned
+// memory and replies from there, and the client ends with the reply's elements in aligned memory.
+
+#include <benchmark/benchmark.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <random>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "race.h"
+#include "stubs/prediction_service.grpc.pb.h"
+#include "support/loopback.h"
+#include "tensorwire/grpc.h"
+
+namespace tensorwire::bench {
+namespace {
+
+namespace serving = proto::serving;
+using tensorflow::serving::PredictionService;
+
+struct Exchange {
+  SharedTensor input;
+  /// What the server answers with; the input itself if this has no elements.
+  SharedTensor scores;
+  std::size_t calls_per_run;
+
+  bool echoes() const { return scores.bytes().empty(); }
+  const SharedTensor& reply() const { return echoes() ? input : scores; }
+};
+
+template <class T, class Distribution>
+SharedTensor random_tensor(const Shape& shape, Distribution distribution) {
+  Tensor tensor = Tensor::allocate(dtype_of<T>, shape).value();
+  std::mt19937_64 random(1);
+  for (T& value : tensor.template values<T>().value()) value = distribution(random);
+  return tensor;
+}
+
+SharedTensor floats(const Shape& shape) {
+  return random_tensor<float>(shape, std::uniform_real_distribution<float>(-1, 1));
+}
+
+SharedTensor token_ids(const Shape& shape) {
+  return random_tensor<std::int64_t>(shape, std::uniform_int_distribution<std::int64_t>(0, 50256));
+}
+
+// Floats travel in tensor_content, protobuf's fastest field for them, and ids in int64_val.
+EncodeOptions encoding_of(const SharedTensor& tensor) {
+  return {.encoding = tensor.dtype() == DType::int64 ? Encoding::typed : Encoding::raw};
+}
+
+void copy_to_message(const TensorView& tensor, proto::TensorProto& message) {
+  message.Clear();
+  for (const std::int64_t dim : tensor.shape().dims()) {
+    message.mutable_tensor_shape()->add_dim()->set_size(dim);
+  }
+  if (tensor.dtype() == DType::int64) {
+    const auto ids = tensor.values<std::int64_t>().value();
+    message.set_dtype(proto::DT_INT64);
+    message.mutable_int64_val()->Add(ids.data(), ids.data() + ids.size());
+  } else {
+    message.set_dtype(proto::DT_FLOAT);
+    message.mutable_tensor_content()->assign(reinterpret_cast<const char*>(tensor.bytes().data()),
+                                             tensor.bytes().size());
+  }
+}
+
+void copy_from_message(const proto::TensorProto& message, Tensor& reused) {
+  const auto& ids = message.int64_val();
+  const Bytes values = message.dtype() == proto::DT_INT64
+                           ? std::as_bytes(std::span(ids.data(), ids.data() + ids.size()))
+                           : std::as_bytes(std::span(message.tensor_content()));
+  require(values.size() == reused.bytes().size(), "a tensor has the wrong size");
+  std::memcpy(reused.bytes().data(), values.data(), values.size());
+}
+
+Tensor zeros_like(const SharedTensor& tensor) {
+  return Tensor::allocate(tensor.dtype(), tensor.shape()).value();
+}
+
+void require_ok(const grpc::Status& status) {
+  if (!status.ok()) throw std::runtime_error(status.error_message());
+}
+
+void require_same(Bytes found, const SharedTensor& expected) {
+  require(std::ranges::equal(found, expected.bytes()), "a tensor has the wrong values");
+}
+
+class GeneratedEnds : public PredictionService::Service {
+ public:
+  explicit GeneratedEnds(const Exchange& exchange) : exchange_(exchange) {
+    request_.mutable_model_spec()->set_name("model");
+  }
+
+  void call() {
+    copy_to_message(exchange_.input, (*request_.mutable_inputs())["x"]);
+    grpc::ClientContext context;
+    require_ok(stub_->Predict(&context, request_, &response_));
+    copy_from_message(response_.outputs().at("y"), output_);
+  }
+
+  void verify() const {
+    require_same(input_.bytes(), exchange_.input);
+    require_same(output_.bytes(), exchange_.reply());
+  }
+
+ private:
+  grpc::Status Predict(grpc::ServerContext* /*context*/, const serving::PredictRequest* request,
+                       serving::PredictResponse* response) override {
+    copy_from_message(request->inputs().at("x"), input_);
+    *response->mutable_model_spec() = request->model_spec();
+    copy_to_message(exchange_.echoes() ? input_.view() : exchange_.scores.view(),
+                    (*response->mutable_outputs())["y"]);
+    return grpc::Status::OK;
+  }
+
+  const Exchange& exchange_;
+  Tensor input_ = zeros_like(exchange_.input);
+  Tensor output_ = zeros_like(exchange_.reply());
+  serving::PredictRequest request_;
+  serving::PredictResponse response_;
+  test::Loopback server_{*this};
+  std::unique_ptr<PredictionService::Stub> stub_ = PredictionService::NewStub(server_.channel());
+};
+
+class OurEnds {
+ public:
+  explicit OurEnds(const Exchange& exchange) : exchange_(exchange) {}
+
+  void call() {
+    request_.inputs.set("x", exchange_.input);
+    grpc::ClientContext context;
+    require_ok(client_.predict(context, request_, response_));
+  }
+
+  void verify() {
+    require_same(response_.outputs.view("y")->bytes(), exchange_.reply());
+    checks_input_ = false;
+  }
+
+ private:
+  grpc::Status answer(const PredictRequest& request, PredictResponse& response) const {
+    const SharedTensor& input = *request.inputs.find("x");
+    if (checks_input_) require_same(input.bytes(), exchange_.input);
+    response.outputs.set("y", exchange_.echoes() ? input : exchange_.scores);
+    return grpc::Status::OK;
+  }
+
+  const Exchange& exchange_;
+  bool checks_input_ = true;
+  PredictRequest request_{.model = {.name = "model"}};
+  PredictResponse response_;
+  PredictService service_{
+      [this](auto&, auto& request, auto& response) { return answer(request, response); },
+      {.encode = encoding_of(exchange_.reply())}};
+  test::Loopback server_{service_};
+  PredictClient client_{server_.channel(), {.encode = encoding_of(exchange_.input)}};
+};
+
+void race_calls(Race& race, const Exchange& exchange) {
+  OurEnds ours(exchange);
+  GeneratedEnds generated(exchange);
+  const auto contender = [&](const char* name, auto& ends) {
+    const auto run = [&](std::size_t /*shift*/) {
+      for (std::size_t i = 0; i < exchange.calls_per_run; ++i) ends.call();
+    };
+    return Contender{name, run, [&] { ends.verify(); }};
+  };
+  race.expect_faster("protobuf", 2);
+  race.run({contender("ours", ours), contender("protobuf", generated)}, exchange.calls_per_run,
+           process_cpu_time);
+}
+
+void add_predict_rows() {
+  add_row("Predict/CPU/32x224x224x3 floats, echoed", 8,
+          [](Race& race) { race_calls(race, {floats({32, 224, 224, 3}), {}, 4}); });
+  add_row("Predict/CPU/32x224x224x3 floats, 32x1000 back", 8,
+          [](Race& race) { race_calls(race, {floats({32, 224, 224, 3}), floats({32, 1000}), 4}); });
+  add_row("Predict/CPU/32x512 ids, echoed", 12,
+          [](Race& race) { race_calls(race, {token_ids({32, 512}), {}, 100}); });
+  add_row("Predict/CPU/32x512 ids, 32x2 floats back", 12,
+          [](Race& race) { race_calls(race, {token_ids({32, 512}), floats({32, 2}), 100}); });
+}
+
+}  // namespace
+}  // namespace tensorwire::bench
+
+int main(int argc, char** argv) {
+  benchmark::Initialize(&argc, argv);
+  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
+  benchmark::AddCustomContext("gRPC", grpc::Version());
+  tensorwire::bench::add_predict_rows();
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+}
