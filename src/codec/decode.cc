@@ -3,6 +3,7 @@
 #include "codec/budget.h"
 #include "codec/decoder.h"
 #include "codec/fill.h"
+#include "codec/small_tensor.h"
 
 namespace tensorwire {
 namespace {
@@ -22,13 +23,51 @@ auto with_plan(const Input& wire, const DecodeOptions& options, Use use) {
   });
 }
 
-Result<void> decode_tensor(const Input& wire, Tensor& tensor, const DecodeOptions& options) {
+[[gnu::noinline]] Result<void> decode_tensor(const Input& wire, Tensor& tensor,
+                                             const DecodeOptions& options) {
   auto decoded = with_plan(wire, options, [&](Plan& plan) -> Result<void> {
     TW_TRY(make_plan(plan));
     return decode_plan(plan, wire.slices(), tensor);
   });
   if (!decoded) detail::make_empty(tensor);
   return decoded;
+}
+
+[[gnu::noinline]] Result<Shape> decode_bytes(const Input& wire, DType dtype,
+                                             std::span<std::byte> out,
+                                             const DecodeOptions& options) {
+  return with_plan(wire, options, [&](Plan& plan) -> Result<Shape> {
+    TW_TRY(make_plan(plan));
+    if (detail::traits(plan.dtype).storage != dtype) {
+      return detail::fail(ErrorCode::type_mismatch, 0, "expected a tensor of ", dtype,
+                          ", found one of ", plan.dtype);
+    }
+    if (plan.decoded_bytes > out.size()) {
+      return detail::fail(ErrorCode::buffer_too_small, 0, "expected room for the ", plan.count,
+                          " elements of shape ", plan.shape, ", found room for ",
+                          out.size() / detail::traits(dtype).size);
+    }
+    TW_TRY(check_budget(plan));
+    if (detail::overlaps(wire.slices(), out.first(plan.decoded_bytes))) {
+      return detail::fail(ErrorCode::unsupported, 0, "the destination detail::overlaps the input");
+    }
+    detail::Filled filled;
+    TW_TRY(fill(plan, out.data(), filled));
+    return std::move(plan.shape);
+  });
+}
+
+bool decode_small_tensor(const Input& wire, Tensor& tensor, const DecodeOptions& options) {
+  using detail::TensorAccess;
+  TensorView& view = TensorAccess::view(tensor);
+  const detail::Memory& memory = TensorAccess::memory(tensor);
+  detail::SmallTensor small;
+  if (!small.read(wire, options, TensorAccess::shape(view) = Shape()) ||
+      !small.fill({memory.get(), detail::capacity_of(memory)})) {
+    return false;
+  }
+  TensorAccess::point(view, small.dtype(), Bytes(memory.get(), small.byte_size()));
+  return true;
 }
 
 }  // namespace
@@ -48,30 +87,17 @@ Result<Tensor> decode(Input wire, const DecodeOptions& options) {
 }
 
 Result<void> decode_into(Input wire, Tensor& reused, const DecodeOptions& options) {
+  if (decode_small_tensor(wire, reused, options)) return {};
   return decode_tensor(wire, reused, options);
 }
 
 Result<Shape> detail::decode_into_bytes(const Input& wire, DType dtype, std::span<std::byte> out,
                                         const DecodeOptions& options) {
-  return with_plan(wire, options, [&](Plan& plan) -> Result<Shape> {
-    TW_TRY(make_plan(plan));
-    if (traits(plan.dtype).storage != dtype) {
-      return fail(ErrorCode::type_mismatch, 0, "expected a tensor of ", dtype, ", found one of ",
-                  plan.dtype);
-    }
-    if (plan.decoded_bytes > out.size()) {
-      return fail(ErrorCode::buffer_too_small, 0, "expected room for the ", plan.count,
-                  " elements of shape ", plan.shape, ", found room for ",
-                  out.size() / traits(dtype).size);
-    }
-    TW_TRY(check_budget(plan));
-    if (overlaps(wire.slices(), out.first(plan.decoded_bytes))) {
-      return fail(ErrorCode::unsupported, 0, "the destination overlaps the input");
-    }
-    Filled filled;
-    TW_TRY(fill(plan, out.data(), filled));
-    return std::move(plan.shape);
-  });
+  Shape shape;
+  SmallTensor small;
+  if (small.read(wire, options, shape) && traits(small.dtype()).storage == dtype && small.fill(out))
+    return shape;
+  return decode_bytes(wire, dtype, out, options);
 }
 
 Result<TensorView> view(Input wire, const DecodeOptions& options) {

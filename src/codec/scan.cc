@@ -1,6 +1,7 @@
 #include "codec/scan.h"
 
 #include "codec/short_strings.h"
+#include "codec/usual_form.h"
 #include "core/tensor_access.h"
 #include "simd/kernels.h"
 
@@ -175,9 +176,40 @@ class Scanner {
   Shape& shape_;
 };
 
+bool is_whole_run(Role role, std::size_t size) {
+  switch (role) {
+    case Role::fixed32s: return size % 4 == 0;
+    case Role::fixed64s: return size % 8 == 0;
+    default: return role == Role::varints || role == Role::strings || role == Role::blob;
+  }
+}
+
+bool scan_usual_form(const WireTensor& wire, Scan& scan, Shape& shape) {
+  if (wire.pieces.size() != 1 || shape.rank() != 0) return false;
+  const Reader& message = wire.pieces.front();
+  const Bytes bytes = message.buffered();
+  UsualForm form;
+  if (bytes.size() != message.size() ||
+      !read_usual_form(bytes, *wire.rules, wire.depth_left, form, shape) ||
+      !is_whole_run(wire.rules->field(form.field).role, form.values.size())) {
+    shape = Shape();
+    return false;
+  }
+  const auto start = static_cast<std::uint32_t>(message.offset());
+  const auto size = static_cast<std::uint32_t>(form.values.size());
+  scan.dtype_number = form.dtype_number;
+  scan.dtype_offset = start;
+  scan.shape_offset = start + UsualForm::shape_offset;
+  scan.seen = 1U << form.field;
+  scan.runs[form.field] = {Reader(form.values, message.end_offset() - size),
+                           start + form.field_offset, 1, size, size};
+  return true;
+}
+
 }  // namespace
 
 Status scan_tensor(const WireTensor& wire, Scan& scan, Shape& shape) {
+  if (scan_usual_form(wire, scan, shape)) return {};
   Scanner scanner(wire, scan, shape);
   for (const Reader& piece : wire.pieces) TW_TRY(scanner.scan_piece(piece));
   return {};

@@ -29,7 +29,7 @@ inline bool is_aligned(const void* pointer, std::size_t alignment) {
 }
 
 /// Whether any slice has a byte in `memory`.
-inline bool overlaps(std::span<const Bytes> slices, Bytes memory) {
+[[gnu::always_inline]] inline bool overlaps(std::span<const Bytes> slices, Bytes memory) {
   const auto start = reinterpret_cast<std::uintptr_t>(memory.data());
   for (const Bytes slice : slices) {
     const auto slice_start = reinterpret_cast<std::uintptr_t>(slice.data());

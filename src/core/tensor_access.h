@@ -31,11 +31,18 @@ struct TensorAccess {
   static void point(TensorView& view, DType dtype, const Shape& shape, Bytes bytes,
                     const std::size_t* offsets = nullptr) {
     view.shape_ = shape;
+    point(view, dtype, bytes, offsets);
+  }
+
+  /// For a view whose shape has been set in place.
+  static void point(TensorView& view, DType dtype, Bytes bytes,
+                    const std::size_t* offsets = nullptr) {
     view.dtype_ = dtype;
     view.bytes_ = bytes;
     view.offsets_ = offsets;
   }
 
+  static Shape& shape(TensorView& view) { return view.shape_; }
   static const std::size_t* offsets(const TensorView& view) { return view.offsets_; }
   static TensorView& view(OwnedView& owner) { return owner.view_; }
   static Memory& memory(Tensor& tensor) { return tensor.memory_; }
