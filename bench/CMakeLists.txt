@@ -31,3 +31,8 @@ if(TARGET tensorwire::grpc)
   target_link_libraries(predict_bench PRIVATE
     tensorwire_race tensorwire::grpc tensorwire_predict_stubs)
 endif()
+
+add_executable(tensorwire_growth growth.cc memory_use.cc)
+tensorwire_source_target(tensorwire_growth)
+target_include_directories(tensorwire_growth SYSTEM PRIVATE ${TENSORWIRE_PROTOZERO_INCLUDE_DIR})
+target_link_libraries(tensorwire_growth PRIVATE tensorwire::protobuf tensorwire::protos)

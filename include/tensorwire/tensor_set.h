@@ -56,7 +56,7 @@ class TENSORWIRE_API TensorSet {
   std::string name_of(std::string_view path) const;
 
   /// Replaces the tensor at `path`, or adds one. serialize checks the path.
-  void set(std::string path, SharedTensor tensor);
+  void set(std::string_view path, SharedTensor tensor);
 
   /// Returns whether there was a tensor at `path`.
   bool erase(std::string_view path);

@@ -129,6 +129,7 @@ class Parser {
           {std::string(tensor.path), SharedTensor(std::move(view), set.slab)},
           {std::move(tensor.name), depth_allowed(options_.limits) - plan.wire.depth_left, origin});
     }
+    set.index.settle();
     return {};
   }
 

@@ -86,7 +86,7 @@ Result<void> to_message(const TensorView& tensor, Message& proto, const EncodeOp
       converted = std::move(*result);
     }
     TensorSet only;
-    only.set(std::string(root_path), SharedTensor(converts ? converted.view() : tensor, nullptr));
+    only.set(root_path, SharedTensor(converts ? converted.view() : tensor, nullptr));
     auto wire = serialize(proto, only, {.encoding = options.encoding});
     TW_TRY(wire);
     if ((*rules)->name_field != 0 && !options.name.empty()) {

@@ -103,7 +103,9 @@ class Serializer {
     if (!described && described.error().code != ErrorCode::invalid_tensor) {
       return std::move(described).error();
     }
-    const std::optional<std::size_t> index = set_.index_of(site.path);
+    // Unless the message has changed, its tensors mostly come in the set's own order.
+    const bool is_next = next_ < set_.entries.size() && set_.entries[next_].path == site.path;
+    const std::optional<std::size_t> index = is_next ? next_ : set_.index_of(site.path);
     if (!index) {
       // No reader takes an invalid tensor for zeros, so one is the caller's own business.
       if (!described) return false;
@@ -114,6 +116,7 @@ class Serializer {
     }
 
     placed_[*index] = true;
+    next_ = *index + 1;
     const SharedTensor& tensor = set_.entries[*index].tensor;
     const std::optional<Origin>& origin = set_.details[*index].origin;
     const std::optional<DType> convert_to =
@@ -179,6 +182,7 @@ class Serializer {
   DecodeOptions reading_;
   std::string wire_;
   std::vector<bool> placed_;  // of each entry
+  std::size_t next_ = 0;
   std::deque<Replacement> replacements_;
   std::vector<Splice::Hole> holes_;
   Splice splice_;

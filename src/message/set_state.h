@@ -2,13 +2,13 @@
 
 #include <cstddef>
 #include <functional>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "codec/payload.h"
+#include "message/path_index.h"
 #include "tensorwire/tensor_set.h"
 
 namespace tensorwire::detail {
@@ -38,15 +38,15 @@ struct SetState {
   };
 
   std::vector<TensorSet::Entry> entries;
-  std::vector<Details> details;                     // of each entry
-  std::multimap<std::size_t, std::size_t> by_hash;  // the hash of a path, to its entry's index
-  std::vector<Identity> parsed;                     // of every parsed tensor, even if erased since
+  std::vector<Details> details;  // of each entry
+  PathIndex index;
+  std::vector<Identity> parsed;  // of every parsed tensor, even if erased since
   std::shared_ptr<Memory> slab;
 
   std::optional<std::size_t> index_of(std::string_view path) const;
 
-  /// The path must be new.
-  void add(TensorSet::Entry entry, Details about);
+  /// The path must be new. Settle the index after the last one.
+  void add(TensorSet::Entry&& entry, Details&& about);
 
   void clear() noexcept;
 };

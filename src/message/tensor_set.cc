@@ -1,6 +1,6 @@
 #include "tensorwire/tensor_set.h"
 
-#include <functional>
+#include <algorithm>
 
 #include "message/path.h"
 #include "message/set_state.h"
@@ -9,20 +9,16 @@ namespace tensorwire {
 namespace detail {
 
 std::optional<std::size_t> SetState::index_of(std::string_view path) const {
-  const auto [first, last] = by_hash.equal_range(std::hash<std::string_view>()(path));
-  for (auto candidate = first; candidate != last; ++candidate) {
-    if (entries[candidate->second].path == path) return candidate->second;
-  }
-  return std::nullopt;
+  return index.find(path, [this](std::size_t i) -> std::string_view { return entries[i].path; });
 }
 
-void SetState::add(TensorSet::Entry entry, Details about) {
+void SetState::add(TensorSet::Entry&& entry, Details&& about) {
   // All that can throw comes first, so that the three stay in step.
   if (entries.size() == std::min(entries.capacity(), details.capacity())) {
     entries.reserve(2 * entries.size() + 1);
     details.reserve(entries.capacity());
   }
-  by_hash.emplace(std::hash<std::string_view>()(entry.path), entries.size());
+  index.add(entry.path);
   entries.push_back(std::move(entry));
   details.push_back(std::move(about));
 }
@@ -30,7 +26,7 @@ void SetState::add(TensorSet::Entry entry, Details about) {
 void SetState::clear() noexcept {
   entries.clear();
   details.clear();
-  by_hash.clear();
+  index.clear();
   parsed.clear();
 }
 
@@ -67,7 +63,7 @@ std::string TensorSet::name_of(std::string_view path) const {
   return index ? state_->details[*index].name : std::string();
 }
 
-void TensorSet::set(std::string path, SharedTensor tensor) {
+void TensorSet::set(std::string_view path, SharedTensor tensor) {
   detail::SetState& state = detail::SetAccess::mutable_state(*this);
   if (const auto index = state.index_of(path)) {
     state.entries[*index].tensor = std::move(tensor);
@@ -80,14 +76,14 @@ void TensorSet::set(std::string path, SharedTensor tensor) {
     about.name = step.quoted ? std::move(*step.subscript) : std::string();
     about.depth += step.quoted ? 2 : 1;  // a map entry is a message of its own
   }
-  state.add({std::move(path), std::move(tensor)}, std::move(about));
+  state.add({std::string(path), std::move(tensor)}, std::move(about));
+  state.index.settle();
 }
 
 bool TensorSet::erase(std::string_view path) {
   const auto index = state_ ? state_->index_of(path) : std::nullopt;
   if (!index) return false;
-  std::erase_if(state_->by_hash, [&](const auto& item) { return item.second == *index; });
-  for (auto& item : state_->by_hash) item.second -= item.second > *index ? 1U : 0U;
+  state_->index.erase(*index);
   state_->entries.erase(state_->entries.begin() + static_cast<std::ptrdiff_t>(*index));
   state_->details.erase(state_->details.begin() + static_cast<std::ptrdiff_t>(*index));
   return true;

@@ -1,5 +1,5 @@
 tensorwire_test_program(message_tests
-  SOURCES corpus_test.cc differential_test.cc parse_test.cc serialize_test.cc
+  SOURCES address_space_test.cc corpus_test.cc differential_test.cc parse_test.cc serialize_test.cc
     tensor_differential_test.cc
   LIBRARIES protobuf_reference)
 
