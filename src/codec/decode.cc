@@ -49,7 +49,7 @@ auto with_plan(const Input& wire, const DecodeOptions& options, Use use) {
     }
     TW_TRY(check_budget(plan));
     if (detail::overlaps(wire.slices(), out.first(plan.decoded_bytes))) {
-      return detail::fail(ErrorCode::unsupported, 0, "the destination detail::overlaps the input");
+      return detail::fail(ErrorCode::unsupported, 0, "the destination overlaps the input");
     }
     detail::Filled filled;
     TW_TRY(fill(plan, out.data(), filled));
