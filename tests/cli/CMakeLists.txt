@@ -7,6 +7,14 @@ target_compile_definitions(cli_tests PRIVATE
   CLI_PROGRAM="$<TARGET_FILE:tensorwire_cli>" PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
 
 add_test(NAME cli COMMAND cli_tests --gtest_filter=-*Corpus.*)
-add_test(NAME cli.tensors COMMAND cli_tests --gtest_filter=*TensorCorpus.*)
-add_test(NAME cli.messages COMMAND cli_tests --gtest_filter=*MessageCorpus.*)
-set_tests_properties(cli.messages PROPERTIES SKIP_REGULAR_EXPRESSION "no corpus at")
+foreach(type_from Detection ShippedSchema DescriptorSet)
+  foreach(corpus Tensor Message)
+    set(test cli.${corpus}Corpus.${type_from})
+    add_test(NAME ${test} COMMAND cli_tests --gtest_filter=*${corpus}Corpus.*/${type_from})
+    set_tests_properties(${test} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
+    # Each starts hundreds of processes, so slow builds run only the kind that covers most code.
+    if(NOT type_from STREQUAL Detection)
+      set_tests_properties(${test} PROPERTIES LABELS exhaustive)
+    endif()
+  endforeach()
+endforeach()
