@@ -1,10 +1,10 @@
 #include <gtest/gtest.h>
 
-#include <array>
 #include <cstddef>
-#include <span>
+#include <string>
 
 #include "eigen/checks.h"
+#include "support/files.h"
 #include "tensorwire/eigen.h"
 
 namespace tensorwire::test {
@@ -125,6 +125,30 @@ TEST(DenseSource, ExpressionsAndStridedMapsAreEvaluated) {
   expect_reads_as(EveryOther(matrix.data(), 3), {3}, {0, 6, 4});
   const Eigen::MatrixBase<Eigen::Matrix3f>& base = matrix;
   expect_reads_as(base, {3, 3}, {0, 1, 2, 3, 4, 5, 6, 7, 8});
+}
+
+TEST(DenseSource, EveryEncoderWritesWhatItWouldForATensor) {
+  const auto matrix = counting_3x3<Eigen::MatrixXf>();
+  const Tensor tensor = counting({3, 3});
+  const std::string wire = encode(tensor).value();
+  EXPECT_EQ(encode(matrix).value(), wire);
+  EXPECT_EQ(encode_npy(matrix).value(), encode_npy(tensor).value());
+
+  std::string buffer(encoded_size(matrix).value(), '\0');
+  encode_into(matrix, buffer).value();
+  EXPECT_EQ(buffer, wire);
+
+  const ScratchFolder folder;
+  save(folder / "matrix.pb", matrix).value();
+  EXPECT_EQ(encode(load(folder / "matrix.pb").value()).value(), wire);
+}
+
+TEST(DenseSource, PartsDoNotBorrowFromIt) {
+  RowMatrix matrix = RowMatrix::Ones(100, 100);
+  const Parts parts = encode_parts(matrix).value();
+  matrix.setZero();
+  const Tensor decoded = decode(parts).value();
+  EXPECT_EQ(as_flat<float>(decoded).value().sum(), 100 * 100);
 }
 
 }  // namespace
