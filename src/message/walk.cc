@@ -9,6 +9,7 @@
 #include "core/memory.h"
 #include "message/map_key.h"
 #include "message/path.h"
+#include "message/probe.h"
 
 namespace tensorwire::detail {
 
@@ -64,6 +65,7 @@ class Walker {
           case Route::Kind::repeated: {
             const Step step{at, route, counters_[first_counter + route->counter]++, {}};
             const Reader element = field.value;
+            if (is_free_of_tensors(*route->target, element, depth_left - 1)) break;
             TW_TRY(visit(*route->target, {&element, 1}, &step, depth_left - 1));
             break;
           }
@@ -145,7 +147,8 @@ class Walker {
     if (!merged.empty()) merged.push_back(value);
 
     const std::size_t first_site = records_.size();
-    if (has_value || route.target->tensor != nullptr) {
+    const bool matters = has_value || route.target->tensor != nullptr;
+    if (matters && (!merged.empty() || !is_free_of_tensors(*route.target, value, depth_left - 1))) {
       TW_TRY(visit(*route.target, merged.empty() ? Pieces(&value, 1) : Pieces(merged), &step,
                    depth_left - 1));
     }
