@@ -22,8 +22,12 @@ class PathIndex {
   void settle() {
     const std::size_t tail = items_.size() - sorted_;
     if (tail * tail <= std::max<std::size_t>(sorted_, 256)) return;
-    std::sort(items_.begin() + sorted_end(), items_.end());
-    std::inplace_merge(items_.begin(), items_.begin() + sorted_end(), items_.end());
+    const auto middle = items_.begin() + sorted_end();
+    std::sort(middle, items_.end());
+    // Clang warns about libstdc++ 12's inplace_merge.
+    std::vector<Item> merged(items_.size());
+    std::merge(items_.begin(), middle, middle, items_.end(), merged.begin());
+    items_ = std::move(merged);
     sorted_ = items_.size();
   }
 
