@@ -65,18 +65,10 @@ void load_row(Race& race) {
   race.expect_within("peak memory", 1.05, "tensor size");
   Tensor loaded;
   AlignedBytes copied;
-  race.run({{"ours",
-             [&](std::size_t) {
-               loaded = {};
-               loaded = load(file.path()).value();
-             },
-             [&] { file.verify(loaded.bytes()); }},
-            {"protobuf",
-             [&](std::size_t) {
-               copied.reset();
-               copied = load_with_protobuf(file.path());
-             },
-             [&] { file.verify({copied.get(), file.payload_size()}); }}});
+  race.run({{"ours", [&](std::size_t) { loaded = load(file.path()).value(); },
+             [&] { file.verify(loaded.bytes()); }, [&] { loaded = {}; }},
+            {"protobuf", [&](std::size_t) { copied = load_with_protobuf(file.path()); },
+             [&] { file.verify({copied.get(), file.payload_size()}); }, [&] { copied.reset(); }}});
 }
 
 // A tensor 1,024 times the size must not take twice as long.

@@ -114,22 +114,17 @@ void add_copy_rows(const std::string& size_name, const Shape& shape, int rounds,
   }
 }
 
-// Freeing the last result is timed too, on both sides.
 void fresh_tensor_row(Race& race) {
   const FloatTensor tensor(Shape{16 * mib}, Encoding::raw);
   const std::vector<Bytes> slices = slices_of(bytes_in(tensor.wire));
   Tensor decoded;
   const auto ours = [&](const char* name, Input wire) -> Contender {
-    return {name,
-            [&decoded, wire](std::size_t) {
-              decoded = {};
-              decoded = decode(wire).value();
-            },
-            [&] { require(same_bytes(decoded.bytes(), tensor.payload()), "the values differ"); }};
+    return {name, [&decoded, wire](std::size_t) { decoded = decode(wire).value(); },
+            [&] { require(same_bytes(decoded.bytes(), tensor.payload()), "the values differ"); },
+            [&] { decoded = {}; }};
   };
   AlignedBytes copied;
   const auto protobuf = [&](std::size_t) {
-    copied.reset();
     copied = allocate_aligned(tensor.payload().size());
     proto::TensorProto message;
     tensor.protobuf_decode(bytes_in(tensor.wire), message, copied.get());
@@ -141,7 +136,8 @@ void fresh_tensor_row(Race& race) {
              [&] {
                require(same_bytes({copied.get(), tensor.payload().size()}, tensor.payload()),
                        "the values differ");
-             }},
+             },
+             [&] { copied.reset(); }},
             ours("sliced", slices)});
 }
 
@@ -248,20 +244,20 @@ void narrow_row(Race& race, NarrowTensor<Narrow> tensor, DType dtype, double tar
 template <class Narrow>
 void add_conversion_rows(const std::string& name, DType dtype, proto::DataType wire_dtype,
                          double target) {
-  add_row("conversion/decode/" + name + " to float32", 60,
+  add_row("conversion/decode/" + name + " to float32", 150,
           [=](Race& race) { widen_row(race, NarrowTensor<Narrow>(wire_dtype), target); });
-  add_row("conversion/encode/float32 to " + name, 60,
+  add_row("conversion/encode/float32 to " + name, 150,
           [=](Race& race) { narrow_row(race, NarrowTensor<Narrow>(wire_dtype), dtype, target); });
 }
 
 }  // namespace
 
 void add_float_rows() {
-  add_copy_rows("1x224x224x3", Shape{1, 224, 224, 3}, 20, {0, 1, 8, 24, 64, 2000, 4085});
+  add_copy_rows("1x224x224x3", Shape{1, 224, 224, 3}, 200, {0, 1, 8, 24, 64, 2000, 4085});
   add_copy_rows("64 MiB", Shape{16 * mib}, 8, {0, 8, 4085});
   add_row("floats/decode/64 MiB, fresh tensor", 10, fresh_tensor_row);
   for (const Encoding encoding : {Encoding::raw, Encoding::typed}) {
-    add_row("floats/decode/16 floats, reused tensor@" + std::string(to_string(encoding)), 60,
+    add_row("floats/decode/16 floats, reused tensor@" + std::string(to_string(encoding)), 150,
             [=](Race& race) { small_tensor_row(race, encoding); });
   }
   add_conversion_rows<Eigen::half>("float16", DType::float16, proto::DT_HALF, 5);

@@ -31,10 +31,14 @@ std::size_t count_allocations(const std::function<void()>& work) {
   return allocations_so_far - before;
 }
 
-std::size_t peak_memory(const std::function<void()>& work) {
+void release_free_memory() {
 #ifdef __GLIBC__
-  malloc_trim(0);  // Free memory that is still resident could be reused unseen.
+  malloc_trim(0);
 #endif
+}
+
+std::size_t peak_memory(const std::function<void()>& work) {
+  release_free_memory();  // It could otherwise be reused unseen.
   if (!(std::ofstream("/proc/self/clear_refs") << "5" << std::flush)) {
     throw std::runtime_error("cannot reset the peak in /proc/self/clear_refs");
   }

@@ -155,40 +155,62 @@ void find_tensors_row(Race& race) {
              verify_model}});
 }
 
-// A large model is loaded once, into a fresh message, and a small one into a reused message. Either
-// way, freeing the last result is timed too.
+enum class Heap { warm, cold };
+
+// On a warm heap the messages are reused, and freeing the last result is part of the work. A cold
+// one is that of a program that loads its model once: each run has to get its pages from the
+// system.
 template <class Model>
-void race_parse(Race& race, const ModelInput<Model>& input, bool is_fresh) {
+void race_parse(Race& race, const ModelInput<Model>& input, Heap heap) {
   const std::vector<Bytes> slices = slices_of(bytes_in(input.wire));
-  const auto next_message = [is_fresh](std::unique_ptr<Model>& message) -> Model& {
-    if (is_fresh || !message) message = std::make_unique<Model>();
-    return *message;
-  };
-  std::unique_ptr<Model> rest;
+  auto rest = std::make_unique<Model>();
+  auto whole = std::make_unique<Model>();
   TensorSet tensors;
-  const auto ours = [&](const char* name, Input wire) -> Contender {
-    const auto run = [&, wire](std::size_t) {
-      tensors = {};
-      tensors = parse(wire, next_message(rest)).value();
-    };
-    return {name, run, [&] { input.verify(tensors); }};
-  };
-  std::unique_ptr<Model> whole;
   CopiedTensors copies;
+  const auto prepare = [&] {
+    if (heap == Heap::warm) return;
+    tensors = {};
+    copies.clear();
+    rest = std::make_unique<Model>();
+    whole = std::make_unique<Model>();
+    release_free_memory();
+  };
+  const auto ours = [&](const char* name, Input wire) -> Contender {
+    const auto run = [&, wire](std::size_t) { tensors = parse(wire, *rest).value(); };
+    return {name, run, [&] { input.verify(tensors); }, prepare};
+  };
   const auto protobuf = [&](std::size_t) {
     copies.clear();
-    parse_with_protobuf(bytes_in(input.wire), next_message(whole));
+    parse_with_protobuf(bytes_in(input.wire), *whole);
     copies.copy_from(*whole);
   };
   race.expect_within("sliced", slices_bound, "ours");
   race.run({ours("ours", input.wire),
-            {"protobuf", protobuf, [&] { input.verify(copies); }},
+            {"protobuf", protobuf, [&] { input.verify(copies); }, prepare},
             ours("sliced", slices)});
+}
+
+// Loading again and again, where both sides keep the pages that they have.
+void parse_again_row(Race& race) {
+  const ModelInput<proto::onnx::ModelProto> input(large_onnx_model());
+  proto::onnx::ModelProto rest;
+  proto::onnx::ModelProto whole;
+  TensorSet tensors;
+  CopiedTensors copies;
+  const auto protobuf = [&](std::size_t) {
+    copies.clear();
+    parse_with_protobuf(bytes_in(input.wire), whole);
+    copies.copy_from(whole);
+  };
+  race.expect_nothing();
+  race.run({{"ours", [&](std::size_t) { parse_into(input.wire, rest, tensors).value(); },
+             [&] { input.verify(tensors); }},
+            {"protobuf", protobuf, [&] { input.verify(copies); }}});
 }
 
 void parse_saved_model_row(Race& race) {
   race.expect_within("ours", 1.25, "protobuf");
-  race_parse(race, ModelInput<proto::SavedModel>(saved_model()), false);
+  race_parse(race, ModelInput<proto::SavedModel>(saved_model()), Heap::warm);
 }
 
 template <class Model>
@@ -201,7 +223,7 @@ void parse_large_model_row(Race& race, std::string wire) {
               }));
   race.record("tensor size", input.tensor_bytes);
   race.expect_within("peak memory", 1.05, "tensor size");
-  race_parse(race, input, true);
+  race_parse(race, input, Heap::cold);
 }
 
 void parse_without_tensors_row(Race& race) {
@@ -227,7 +249,8 @@ void add_message_rows() {
   add_row("messages/parse/256 MiB ONNX model", 5, [](Race& race) {
     parse_large_model_row<proto::onnx::ModelProto>(race, large_onnx_model());
   });
-  add_row("messages/parse/a type with no tensor", 100, parse_without_tensors_row);
+  add_row("messages/parse_into/256 MiB ONNX model, reused", 5, parse_again_row);
+  add_row("messages/parse/a type with no tensor", 500, parse_without_tensors_row);
 }
 
 }  // namespace tensorwire::bench

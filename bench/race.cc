@@ -13,15 +13,18 @@
 namespace tensorwire::bench {
 namespace {
 
-// Long enough to warm the caches, and short enough that every contender meets the same noise.
-constexpr Nanoseconds turn_length = std::chrono::milliseconds(2);
+// A shared machine's speed changes every few milliseconds. Short turns give every contender the
+// same quiet moments, and a turn's first runs warm the caches for its last.
+constexpr Nanoseconds turn_length = std::chrono::microseconds(250);
+constexpr int runs_per_turn = 3;
 // A run that takes longer than this is too large for a cache to matter.
 constexpr Nanoseconds long_run = std::chrono::milliseconds(10);
 
 Nanoseconds best_of_turn(const Contender& contender, std::size_t shift, Clock now) {
   Nanoseconds best = Nanoseconds::max();
   Nanoseconds total{0};
-  for (int runs = 0; total < turn_length || (runs < 2 && total < long_run); ++runs) {
+  for (int runs = 0; total < turn_length || (runs < runs_per_turn && total < long_run); ++runs) {
+    if (contender.prepare) contender.prepare();
     const auto start = now();
     contender.run(shift);
     benchmark::ClobberMemory();

@@ -22,9 +22,10 @@ struct Contender {
   /// `shift` is a multiple of 64 below max_shift that changes from round to round. It is for moving
   /// the destination, because the speed of a copy depends on its distance from the source.
   std::function<void(std::size_t shift)> run;
-  /// Throws unless the last run, with a shift of 0, gave the right result, and then spoils that
-  /// result, so that the next contender cannot inherit it.
+  /// Throws unless the last run, with a shift of 0, gave the right result.
   std::function<void()> verify;
+  /// If given, it is called before each timed run, and is not timed.
+  std::function<void()> prepare{};
 };
 
 inline constexpr std::size_t max_shift = 4096;
@@ -44,6 +45,8 @@ class Race {
   void expect_faster(const std::string& baseline, double factor);
   /// The counter `measure` must be at most `factor` times the counter `baseline`.
   void expect_within(const std::string& measure, double factor, const std::string& baseline);
+  /// Shows the row although it has no target.
+  void expect_nothing() { expect_faster("protobuf", 0); }
   /// Records a count that must be 0.
   void expect_none(const std::string& measure, std::size_t count);
 

@@ -96,6 +96,8 @@ def cells(row: Row, is_first_target: bool) -> list[str]:
     if row.variant:
         measured += f" ({row.variant})"
     verdict = [target(row), measured, "yes" if row.met else "NO"]
+    if not row.has_target:
+        verdict = ["none", "", ""]
     if not is_first_target:
         return [""] * (len(HEADINGS) - len(verdict)) + verdict
     speedups = [ratio(row.speedup(rival)) for rival in RIVALS]
@@ -117,7 +119,8 @@ def table(rows: Sequence[Row]) -> str:
 
 
 def summary(rows: Sequence[Row]) -> str:
-    lines = [f"{sum(row.met for row in rows)} of {len(rows)} targets met."]
+    verdicts = [row.met for row in rows if row.has_target]
+    lines = [f"{sum(verdicts)} of {len(verdicts)} targets met."]
     for direction in ("decode", "encode"):
         prefix = f"varints/{direction}/"
         speedups = [row.value for row in rows if row.name.startswith(prefix) and row.at_least]

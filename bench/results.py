@@ -29,6 +29,10 @@ class Row:
         return self.value - self.limit if self.at_least else self.limit - self.value
 
     @property
+    def has_target(self) -> bool:
+        return self.limit > 0 or not self.at_least
+
+    @property
     def met(self) -> bool:
         return self.margin >= 0
 

@@ -185,7 +185,7 @@ void add_varint_list(const VarintList<T, Wire>& list) {
     for (const std::size_t length : {8U, 16U, 64U, 512U}) {
       add(std::string("short lists/") + direction + "/" + std::to_string(length) + " values@" +
               list.name,
-          10, length);
+          30, length);
     }
   }
 }
