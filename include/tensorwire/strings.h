@@ -9,7 +9,8 @@
 namespace tensorwire {
 
 /// The elements of a string tensor, as a random-access range of std::string_view. It borrows them.
-class Strings : public std::ranges::view_interface<Strings> {
+// Not a view_interface, which Clang 14 cannot compile with libstdc++.
+class Strings : public std::ranges::view_base {
  public:
   class Iterator {
    public:
@@ -55,6 +56,9 @@ class Strings : public std::ranges::view_interface<Strings> {
   Iterator begin() const { return begin_; }
   Iterator end() const { return end_; }
   std::size_t size() const { return static_cast<std::size_t>(end_ - begin_); }
+  bool empty() const { return begin_ == end_; }
+  std::string_view front() const { return *begin_; }
+  std::string_view back() const { return end_[-1]; }
   std::string_view operator[](std::size_t i) const {
     return begin_[static_cast<std::ptrdiff_t>(i)];
   }
