@@ -7,13 +7,10 @@ JOBS=${JOBS:-$(nproc)}
 NEWEST_PREFIX=${NEWEST_PREFIX:-$PWD/build-ci/newest}
 PYTHON_PREFIX=${PYTHON_PREFIX:-$PWD/build-ci/python}
 
-# One unit per program parses protobuf's, Eigen's and GoogleTest's headers once.
-STRICT_UNITY=(-DTENSORWIRE_WERROR=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
-
 # configure PRESET OPTIMISATION [CMAKE_ARGUMENT...]: a build for tests alone, with assertions and
 # without debug information.
 configure() {
-  cmake --preset "$1" "${STRICT_UNITY[@]}" --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug \
+  cmake --preset "$1" -DTENSORWIRE_WERROR=ON --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug \
     -DCMAKE_CXX_FLAGS_DEBUG="$2" -DTENSORWIRE_BUILD_BENCHMARKS=OFF -DTENSORWIRE_BUILD_EXAMPLES=OFF \
     "${@:3}"
 }
@@ -23,7 +20,7 @@ configure_newest() {
 }
 
 # build DIRECTORY [TARGET...]
-build() { ninja -j "$JOBS" -C "$@"; }
+build() { ninja -k 0 -j "$JOBS" -C "$@"; }
 
 # run_tests DIRECTORY [CTEST_ARGUMENT...]
 run_tests() { ctest --parallel "$JOBS" --output-on-failure --no-tests=error --test-dir "$@"; }

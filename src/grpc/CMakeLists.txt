@@ -3,5 +3,3 @@ tensorwire_public_library(grpc
 target_link_libraries(tensorwire_grpc
   PUBLIC tensorwire::protobuf gRPC::grpc++
   PRIVATE tensorwire::protos)
-# Nearly all of its compile time goes to gRPC's headers.
-set_target_properties(tensorwire_grpc PROPERTIES UNITY_BUILD ON)

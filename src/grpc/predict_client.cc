@@ -23,8 +23,7 @@ grpc::Status with_size_advice(const grpc::Status& status, std::size_t request_si
       "call grpc::ChannelArguments::SetMaxReceiveMessageSize and pass the arguments to "
       "grpc::CreateCustomChannel";
   const bool was_request =
-      message.find(std::string("(").append(std::to_string(request_size)).append(" vs.")) !=
-      std::string::npos;
+      message.find("(" + std::to_string(request_size) + " vs.") != std::string::npos;
   const std::string advice =
       was_request ? "the request is over the server's limit: raise it there with "
                     "grpc::ServerBuilder::SetMaxReceiveMessageSize. For a reply as large, " +

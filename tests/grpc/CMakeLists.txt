@@ -4,4 +4,3 @@ tensorwire_test_program(grpc_tests
   LIBRARIES tensorwire::grpc tensorwire::eigen tensorwire_predict_stubs)
 add_test(NAME grpc COMMAND grpc_tests)
 set_tests_properties(grpc PROPERTIES TIMEOUT 600)
-set_target_properties(grpc_tests PROPERTIES UNITY_BUILD ON)
