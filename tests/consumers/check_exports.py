@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""check_exports.py PREFIX: the shared libraries there export only what the headers there declare."""
+"""check_exports.py PREFIX: its shared libraries export only what its headers declare."""
 
 import re
 import subprocess
