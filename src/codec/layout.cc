@@ -39,26 +39,25 @@ std::byte* put_text(std::byte* out, std::string_view text) {
 }  // namespace
 
 Layout::Layout(const Payload& payload, const Extras& extras)
-    : payload_(payload),
-      extras_(extras),
-      shape_size_(extras.shape ? extras.shape->size()
-                               : plain_shape_size(payload.rules(), payload.shape())),
-      length_width_(varint_size(payload.byte_size())) {}
-
-std::size_t Layout::payload_offset() const {
-  const std::size_t frame = payload_.is_framed() ? tag_size(payload_.field()) + length_width_ : 0;
-  return small_field_size + shape_size_ + padding_ + extras_.before.size() + frame;
+    : payload_(payload), extras_(extras), length_width_(varint_size(payload.byte_size())) {
+  const std::size_t shape =
+      extras.shape ? extras.shape->size() : plain_shape_size(payload.rules(), payload.shape());
+  const std::size_t frame = payload.is_framed() ? tag_size(payload.field()) + length_width_ : 0;
+  payload_offset_ = small_field_size + shape + extras.before.size() + frame;
 }
 
 void Layout::align_at(std::size_t position) {
   if (!payload_.can_be_aligned()) return;
-  const std::size_t start = position + payload_offset();
+  const std::size_t start = position + payload_offset_;
   const std::size_t gap = round_up(start, Tensor::alignment) - start;
   // No field is one byte long, so that gap goes into the length, if the length can still grow.
   if (gap == 1 && length_width_ < max_varint32_size) {
     ++length_width_;
+    ++payload_offset_;
   } else {
-    padding_ += gap == 1 ? max_padding : gap;
+    const std::size_t added = gap == 1 ? max_padding : gap;
+    padding_ += added;
+    payload_offset_ += added;
   }
 }
 
@@ -91,11 +90,12 @@ std::byte* Layout::put_padding(std::byte* out) const {
 
 void Layout::write(Output& out, const std::shared_ptr<const void>& owner) const {
   const DialectRules& rules = payload_.rules();
-  std::byte* at = out.extend(payload_offset());
+  std::byte* at = out.extend(payload_offset_);
   if (rules.shape_field < rules.dtype_field) at = put_shape(at);
   at = put_varint_field(at, rules.dtype_field, rules.type_of(payload_.dtype()).number);
   if (rules.shape_field > rules.dtype_field) at = put_shape(at);
-  at = put_text(put_padding(at), extras_.before);
+  if (padding_ != 0) at = put_padding(at);
+  at = put_text(at, extras_.before);
   if (payload_.is_framed()) {
     put_varint(put_tag(at, payload_.field(), WireType::bytes), payload_.byte_size(), length_width_);
   }

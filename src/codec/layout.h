@@ -27,20 +27,17 @@ class Layout {
   /// Pads so that a raw payload starts at a multiple of 64, if the message starts at `position`.
   void align_at(std::size_t position);
 
-  std::size_t size() const {
-    return payload_offset() + payload_.byte_size() + extras_.after.size();
-  }
+  std::size_t size() const { return payload_offset_ + payload_.byte_size() + extras_.after.size(); }
 
   void write(Output& out, const std::shared_ptr<const void>& owner) const;
 
  private:
-  std::size_t payload_offset() const;
   std::byte* put_shape(std::byte* out) const;
   std::byte* put_padding(std::byte* out) const;
 
   const Payload& payload_;
   const Extras& extras_;
-  std::size_t shape_size_;
+  std::size_t payload_offset_;
   std::size_t length_width_;
   std::size_t padding_ = 0;
 };

@@ -77,11 +77,6 @@ Result<Payload> Payload::size(const TensorView& tensor, const DialectRules& rule
   return payload;
 }
 
-bool Payload::is_framed() const {
-  if (role() == Role::strings) return false;
-  return size_ != 0 || (field_ == rules_->raw_field && rules_->raw_has_presence);
-}
-
 std::size_t Payload::framed_size() const { return is_framed() ? field_size(field_, size_) : size_; }
 
 Status Payload::check_elements() const {

@@ -35,7 +35,10 @@ class Payload {
 
   /// Whether a tag and a length come before the bytes. Strings in their typed field bring their
   /// own, and no field is written for no values.
-  bool is_framed() const;
+  bool is_framed() const {
+    if (role() == Role::strings) return false;
+    return size_ != 0 || (field_ == rules_->raw_field && rules_->raw_has_presence);
+  }
   bool can_be_aligned() const { return field_ == rules_->raw_field && size_ != 0; }
 
   /// What write adds.

@@ -13,7 +13,8 @@
 namespace tensorwire::detail {
 
 constexpr std::size_t varint_size(std::uint64_t value) {
-  return (static_cast<std::size_t>(std::bit_width(value | 1)) + 6) / 7;
+  if (value < 0x80) return 1;  // as nearly every tag and length of a header is
+  return (static_cast<std::size_t>(std::bit_width(value)) + 6) / 7;
 }
 
 constexpr std::size_t tag_size(std::uint32_t number) {
@@ -33,7 +34,9 @@ inline std::byte* put_varint(std::byte* out, std::uint64_t value, std::size_t wi
 }
 
 inline std::byte* put_varint(std::byte* out, std::uint64_t value) {
-  return put_varint(out, value, varint_size(value));
+  for (; value >= 0x80; value >>= 7) *out++ = static_cast<std::byte>(value | 0x80);
+  *out++ = static_cast<std::byte>(value);
+  return out;
 }
 
 inline std::byte* put_tag(std::byte* out, std::uint32_t number, WireType type) {
