@@ -14,21 +14,30 @@ namespace tensorwire::bench {
 namespace {
 
 // A shared machine's speed changes every few milliseconds. Short turns give every contender the
-// same quiet moments, and a turn's first runs warm the caches for its last.
+// same quiet moments.
 constexpr Nanoseconds turn_length = std::chrono::microseconds(250);
-constexpr int runs_per_turn = 3;
-// A run that takes longer than this is too large for a cache to matter.
+
+// Until a contender has run a few times, the caches hold what its rival left there, which can help
+// it as well as hinder it. Long runs are too large for that to matter.
+constexpr int settling_runs = 4;
+constexpr Nanoseconds settling_time = std::chrono::milliseconds(2);
 constexpr Nanoseconds long_run = std::chrono::milliseconds(10);
 
 Nanoseconds best_of_turn(const Contender& contender, std::size_t shift, Clock now) {
-  Nanoseconds best = Nanoseconds::max();
-  Nanoseconds total{0};
-  for (int runs = 0; total < turn_length || (runs < runs_per_turn && total < long_run); ++runs) {
+  const auto time_run = [&] {
     if (contender.prepare) contender.prepare();
-    const auto start = now();
+    const Nanoseconds start = now();
     contender.run(shift);
     benchmark::ClobberMemory();
-    const Nanoseconds taken = now() - start;
+    return now() - start;
+  };
+  Nanoseconds settled = time_run();
+  if (settled >= long_run) return settled;
+  for (int runs = 1; runs < settling_runs && settled < settling_time; ++runs) settled += time_run();
+
+  Nanoseconds best = Nanoseconds::max();
+  for (Nanoseconds total{0}; total < turn_length;) {
+    const Nanoseconds taken = time_run();
     best = std::min(best, taken);
     total += taken;
   }
