@@ -92,6 +92,9 @@ void Race::run(const std::vector<Contender>& contenders, std::size_t calls, Cloc
   std::vector<std::size_t> order(contenders.size());
   std::iota(order.begin(), order.end(), 0);
   std::minstd_rand random(1);
+  // Buffers that have just been written copy faster for a while, which would favour whoever is
+  // first.
+  const auto unscored_rounds = static_cast<std::size_t>(state_.max_iterations / 10);
   std::size_t round = 0;
   for ([[maybe_unused]] const auto iteration : state_) {
     const std::size_t shift = round % 4 * (17 * 64);
@@ -99,9 +102,10 @@ void Race::run(const std::vector<Contender>& contenders, std::size_t calls, Cloc
     std::shuffle(order.begin(), order.end(), random);
     for (const std::size_t next : order) {
       const double taken = best_of_turn(contenders[next], shift, now).count();
-      best[next] = std::min(best[next], taken / static_cast<double>(calls));
+      if (next == 0) state_.SetIterationTime(taken * 1e-9 / static_cast<double>(calls));
+      if (round >= unscored_rounds)
+        best[next] = std::min(best[next], taken / static_cast<double>(calls));
     }
-    state_.SetIterationTime(best.front() * 1e-9);
     ++round;
   }
   for (std::size_t i = 0; i < contenders.size(); ++i) state_.counters[contenders[i].name] = best[i];
