@@ -38,7 +38,8 @@ std::size_t decoded_size(const Plan& plan, DType dtype) {
 
 Status check_raw_strings(const Plan& plan) {
   const char* const name = plan.field_rule().name;
-  if (!plan.rules().raw_holds_strings && (plan.count != 0 || plan.runs.bytes != 0)) {
+  const bool holds_nothing = plan.count == 0 && plan.runs.bytes == 0 && !plan.external;
+  if (!plan.rules().raw_holds_strings && !holds_nothing) {
     return fail(ErrorCode::invalid_tensor, plan.runs.offset, "expected strings in ",
                 plan.rules().field(plan.rules().type_of(DType::string).field).name, ", found ",
                 plan.external ? "external data" : name);
