@@ -47,7 +47,7 @@ struct PredictClient::State {
 
     // What generated stubs call. The generic stub would cost a completion queue or a thread switch.
     grpc::ByteBuffer received;
-    const grpc::Status status =
+    grpc::Status status =
         grpc::internal::BlockingUnaryCall(channel.get(), method, &context, *sent, &received);
     if (!status.ok()) return with_size_advice(status, sent->Length());
 

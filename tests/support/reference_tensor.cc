@@ -335,7 +335,7 @@ std::optional<Dialect> tensor_dialect(const google::protobuf::Descriptor& type) 
 }
 
 bool holds_values(const FieldDescriptor& field) {
-  const std::string name(field.name());
+  const std::string_view name = field.name();
   return name == "tensor_content" || name.ends_with("_val") ||
          (name.ends_with("_data") && name != "external_data");
 }
