@@ -44,15 +44,17 @@ Nanoseconds best_of_turn(const Contender& contender, std::size_t shift, Clock no
   return best;
 }
 
-}  // namespace
-
-Nanoseconds wall_time() { return std::chrono::steady_clock::now().time_since_epoch(); }
-
-Nanoseconds process_cpu_time() {
+Nanoseconds time_on(clockid_t clock) {
   timespec time{};
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
+  clock_gettime(clock, &time);
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
+
+}  // namespace
+
+Nanoseconds thread_cpu_time() { return time_on(CLOCK_THREAD_CPUTIME_ID); }
+
+Nanoseconds process_cpu_time() { return time_on(CLOCK_PROCESS_CPUTIME_ID); }
 
 void Race::add_target(const std::string& bound, double limit) {
   std::ostringstream target;

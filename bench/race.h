@@ -33,7 +33,9 @@ inline constexpr std::size_t max_shift = 4096;
 using Nanoseconds = std::chrono::duration<double, std::nano>;
 using Clock = Nanoseconds (*)();
 
-Nanoseconds wall_time();
+/// User and system time. On a busy machine a wall clock would be unfair to the slower contender,
+/// whose runs are the more likely to be interrupted.
+Nanoseconds thread_cpu_time();
 /// Summed over all threads, in user and kernel mode.
 Nanoseconds process_cpu_time();
 
@@ -53,7 +55,8 @@ class Race {
   void record(const std::string& measure, std::size_t value);
 
   /// Verifies every contender, then times them. One run makes `calls` calls.
-  void run(const std::vector<Contender>& contenders, std::size_t calls = 1, Clock now = wall_time);
+  void run(const std::vector<Contender>& contenders, std::size_t calls = 1,
+           Clock now = thread_cpu_time);
 
  private:
   void add_target(const std::string& bound, double limit);
