@@ -7,7 +7,7 @@ from html import escape
 from results import Row
 
 WIDTH = 760
-LEFT = 200
+LEFT = 220
 RIGHT = 50
 TOP = 62
 BAR = 13
