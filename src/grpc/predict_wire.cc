@@ -40,12 +40,14 @@ ModelSpec read_model(const serving::ModelSpec& spec) {
           .signature_name = spec.signature_name()};
 }
 
+template <class Map>
 Result<grpc::ByteBuffer> write_tensors(const google::protobuf::Message& rest,
-                                       std::string_view field, const NamedTensors& named,
-                                       const EncodeOptions& options) {
+                                       std::string_view field, Map& stubs,
+                                       const NamedTensors& named, const EncodeOptions& options) {
   TensorSet tensors;
   for (const auto& [name, tensor] : named) {
     TW_TRY(check_utf8("the tensor name", name));
+    stubs[name];  // serialize would make it, but by reflection on a copy of the message
     tensors.set(key_path(field, name), tensor);
   }
   return to_byte_buffer(rest, tensors, options);
@@ -62,7 +64,7 @@ Result<grpc::ByteBuffer> PredictWire::write(const PredictRequest& request,
       TW_TRY(check_utf8("the output name", name));
       rest.add_output_filter(name);
     }
-    return write_tensors(rest, "inputs", request.inputs, options);
+    return write_tensors(rest, "inputs", *rest.mutable_inputs(), request.inputs, options);
   });
 }
 
@@ -71,7 +73,7 @@ Result<grpc::ByteBuffer> PredictWire::write(const PredictResponse& response,
   return guarded([&]() -> Result<grpc::ByteBuffer> {
     serving::PredictResponse rest;
     TW_TRY(write_model(response.model, *rest.mutable_model_spec()));
-    return write_tensors(rest, "outputs", response.outputs, options);
+    return write_tensors(rest, "outputs", *rest.mutable_outputs(), response.outputs, options);
   });
 }
 
