@@ -33,7 +33,9 @@ std::string MapKey::to_string(const FieldDescriptor& type) const {
 
 void MapKey::append_to(std::string& path, const FieldDescriptor& type) const {
   path += '[';
-  if (is_text(type)) {
+  if (const auto text = whole_text(type)) {
+    append_quoted(path, *text);
+  } else if (is_text(type)) {
     append_quoted(path, to_string(type));
   } else {
     path += to_string(type);

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "codec/field.h"
 #include "message/descriptors.h"
@@ -14,6 +16,13 @@ struct MapKey {
 
   bool is_text(const FieldDescriptor& type) const {
     return type.type() == FieldDescriptor::TYPE_STRING;
+  }
+
+  /// The text where it lies, if the key is text and no slice's end cuts it.
+  std::optional<std::string_view> whole_text(const FieldDescriptor& type) const {
+    const Bytes bytes = value.buffered();
+    if (bytes.size() != value.size() || !is_text(type)) return std::nullopt;
+    return std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   }
 
   /// The text, or the number in decimal, or true or false. Equal keys give equal strings.

@@ -157,8 +157,22 @@ class Walker {
     return {};
   }
 
+  // A node has a few attributes, and comparing their keys in place costs less than sorting copies.
+  bool has_few_distinct_keys(std::size_t first_entry) const {
+    std::array<std::string_view, 4> keys;
+    const std::size_t count = entries_.size() - first_entry;
+    if (count > keys.size()) return false;
+    for (std::size_t i = 0; i < count; ++i) {
+      const Entry& entry = entries_[first_entry + i];
+      const auto key = entry.key.whole_text(*entry.route->key);
+      if (!key || std::find(keys.data(), keys.data() + i, *key) != keys.data() + i) return false;
+      keys[i] = *key;
+    }
+    return true;
+  }
+
   void drop_replaced_entries(std::size_t first_entry) {
-    if (entries_.size() - first_entry < 2) return;
+    if (entries_.size() - first_entry < 2 || has_few_distinct_keys(first_entry)) return;
     keys_.clear();
     for (std::size_t i = first_entry; i < entries_.size(); ++i) {
       const Route& route = *entries_[i].route;
