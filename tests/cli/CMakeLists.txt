@@ -3,8 +3,7 @@ tensorwire_test_program(cli_tests
     listing_test.cc usage_test.cc
   LIBRARIES tensorwire::core protobuf::libprotobuf)
 add_dependencies(cli_tests tensorwire_cli)
-target_compile_definitions(cli_tests PRIVATE
-  CLI_PROGRAM="$<TARGET_FILE:tensorwire_cli>" PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(cli_tests PRIVATE CLI_PROGRAM="$<TARGET_FILE:tensorwire_cli>")
 
 add_test(NAME cli COMMAND cli_tests --gtest_filter=-*Corpus.*)
 foreach(type_from Detection ShippedSchema DescriptorSet)

@@ -39,7 +39,7 @@ testing::AssertionResult prints(const Outcome& outcome, std::string_view words =
 testing::AssertionResult refuses(const Outcome& outcome, std::string_view words, int status = 1);
 
 inline std::filesystem::path project_file(std::string_view name) {
-  return std::filesystem::path(PROJECT_FOLDER) / name;
+  return std::filesystem::path(TENSORWIRE_SOURCE_DIR) / name;
 }
 
 /// A Const node in text format. `name` and `tensor` are put in as they are.

@@ -6,11 +6,11 @@
 #include <filesystem>
 #include <map>
 #include <set>
-#include <sstream>
 #include <string>
 #include <vector>
 
 #include "cli/command.h"
+#include "support/corpus.h"
 
 namespace tensorwire::test {
 namespace {
@@ -25,15 +25,7 @@ std::string name_of_case(const testing::TestParamInfo<TypeFrom>& info) {
 }
 
 std::vector<Row> rows_of(const std::filesystem::path& manifest) {
-  std::vector<Row> rows;
-  std::istringstream lines(file_content(manifest));
-  std::string line;
-  std::getline(lines, line);
-  while (std::getline(lines, line)) {
-    std::istringstream cells(line);
-    rows.emplace_back();
-    for (std::string cell; std::getline(cells, cell, '\t');) rows.back().push_back(cell);
-  }
+  std::vector<Row> rows = read_table(manifest);
   EXPECT_GT(rows.size(), 20U) << manifest;
   return rows;
 }
@@ -65,21 +57,18 @@ class Corpus : public testing::TestWithParam<TypeFrom> {
     if (GetParam() != TypeFrom::detection) arguments.push_back("--type=" + type);
     if (GetParam() == TypeFrom::descriptor_set) {
       const std::string owner = type.substr(0, type.find('.'));
-      const auto set = shared() / (owner == "onnx" ? "onnx" : "messages") / (owner + ".desc");
+      const auto set = outside_data() / (owner == "onnx" ? "onnx" : "messages") / (owner + ".desc");
       arguments.push_back("--descriptor-set=" + set.string());
     }
     return run_command(arguments);
   }
-
-  /// These files belong to others, so they are kept outside the project.
-  static std::filesystem::path shared() { return project_file("../shared/conformance"); }
 };
 
 class TensorCorpus : public Corpus {};
 
 TEST_P(TensorCorpus, EveryCaseGetsItsVerdict) {
-  if (GetParam() == TypeFrom::descriptor_set && !exists(shared())) {
-    GTEST_SKIP() << "no descriptor sets at " << shared();
+  if (GetParam() == TypeFrom::descriptor_set && !exists(outside_data())) {
+    GTEST_SKIP() << "no descriptor sets at " << outside_data();
   }
   const auto folder = project_file("tests/data/tf");
   const std::string type = "tensorflow.TensorProto";
@@ -104,7 +93,7 @@ TEST_P(TensorCorpus, EveryCaseGetsItsVerdict) {
 class MessageCorpus : public Corpus {
  protected:
   void SetUp() override {
-    if (!exists(shared())) GTEST_SKIP() << "no corpus at " << shared();
+    if (!exists(outside_data())) GTEST_SKIP() << "no corpus at " << outside_data();
   }
 
   static void expect_manifest(const std::filesystem::path& folder) {
@@ -120,13 +109,13 @@ class MessageCorpus : public Corpus {
   }
 };
 
-TEST_P(MessageCorpus, ListsEveryTensorFlowTensor) { expect_manifest(shared() / "messages"); }
+TEST_P(MessageCorpus, ListsEveryTensorFlowTensor) { expect_manifest(outside_data() / "messages"); }
 
-TEST_P(MessageCorpus, ListsEveryOnnxTensor) { expect_manifest(shared() / "onnx"); }
+TEST_P(MessageCorpus, ListsEveryOnnxTensor) { expect_manifest(outside_data() / "onnx"); }
 
 TEST_P(MessageCorpus, RefusesEveryBadOnnxFile) {
-  for (const Row& row : rows_of(shared() / "onnx/errors.tsv")) {
-    EXPECT_TRUE(refuses(list(shared() / "onnx" / row[0], row[1]), row[0]));
+  for (const Row& row : rows_of(outside_data() / "onnx/errors.tsv")) {
+    EXPECT_TRUE(refuses(list(outside_data() / "onnx" / row[0], row[1]), row[0]));
   }
 }
 
