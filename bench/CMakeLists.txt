@@ -25,7 +25,7 @@ target_compile_definitions(tensorwire_bench PRIVATE
   TENSORWIRE_BENCH_XSIMD="${xsimd_VERSION}" TENSORWIRE_BENCH_EIGEN="${Eigen3_VERSION}")
 
 if(TARGET tensorwire::grpc)
-  add_executable(predict_bench predict_bench.cc)
+  add_executable(predict_bench own_process.cc predict_bench.cc)
   tensorwire_source_target(predict_bench)
   target_include_directories(predict_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(predict_bench PRIVATE

@@ -8,11 +8,13 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <random>
 #include <stdexcept>
 #include <string>
 #include <utility>
 
+#include "own_process.h"
 #include "race.h"
 #include "stubs/prediction_service.grpc.pb.h"
 #include "support/loopback.h"
@@ -28,7 +30,6 @@ struct Exchange {
   SharedTensor input;
   /// What the server answers with; the input itself if this has no elements.
   SharedTensor scores;
-  std::size_t calls_per_run;
 
   bool echoes() const { return scores.bytes().empty(); }
   const SharedTensor& reply() const { return echoes() ? input : scores; }
@@ -163,29 +164,39 @@ class OurEnds {
   PredictClient client_{server_.channel(), {.encode = encoding_of(exchange_.input)}};
 };
 
-void race_calls(Race& race, const Exchange& exchange) {
-  OurEnds ours(exchange);
-  GeneratedEnds generated(exchange);
-  const auto contender = [&](const char* name, auto& ends) {
-    const auto run = [&](std::size_t /*shift*/) {
-      for (std::size_t i = 0; i < exchange.calls_per_run; ++i) ends.call();
-    };
-    return Contender{name, run, [&] { ends.verify(); }};
-  };
-  race.expect_faster("protobuf", 2);
-  race.run({contender("ours", ours), contender("protobuf", generated)}, exchange.calls_per_run,
-           process_cpu_time);
+template <class Ends>
+class Calls final : public Job {
+ public:
+  Calls(Exchange exchange, std::size_t count) : exchange_(std::move(exchange)), count_(count) {}
+
+  void run() override {
+    for (std::size_t i = 0; i < count_; ++i) ends_.call();
+  }
+  void verify() override { ends_.verify(); }
+
+ private:
+  Exchange exchange_;
+  std::size_t count_;
+  Ends ends_{exchange_};
+};
+
+void add_predict_row(const std::string& name, int rounds, std::size_t calls, Exchange (*make)()) {
+  add_row("Predict/CPU/" + name, rounds, [=](Race& race) {
+    OwnProcess ours([=] { return std::make_unique<Calls<OurEnds>>(make(), calls); });
+    OwnProcess generated([=] { return std::make_unique<Calls<GeneratedEnds>>(make(), calls); });
+    race.expect_faster("protobuf", 2);
+    race.run({ours.contender("ours"), generated.contender("protobuf")}, calls);
+  });
 }
 
 void add_predict_rows() {
-  add_row("Predict/CPU/32x224x224x3 floats, echoed", 8,
-          [](Race& race) { race_calls(race, {floats({32, 224, 224, 3}), {}, 4}); });
-  add_row("Predict/CPU/32x224x224x3 floats, 32x1000 back", 8,
-          [](Race& race) { race_calls(race, {floats({32, 224, 224, 3}), floats({32, 1000}), 4}); });
-  add_row("Predict/CPU/32x512 ids, echoed", 12,
-          [](Race& race) { race_calls(race, {token_ids({32, 512}), {}, 100}); });
-  add_row("Predict/CPU/32x512 ids, 32x2 floats back", 12,
-          [](Race& race) { race_calls(race, {token_ids({32, 512}), floats({32, 2}), 100}); });
+  add_predict_row("32x224x224x3 floats, echoed", 8, 4,
+                  [] { return Exchange{floats({32, 224, 224, 3}), {}}; });
+  add_predict_row("32x224x224x3 floats, 32x1000 back", 8, 4,
+                  [] { return Exchange{floats({32, 224, 224, 3}), floats({32, 1000})}; });
+  add_predict_row("32x512 ids, echoed", 12, 100, [] { return Exchange{token_ids({32, 512}), {}}; });
+  add_predict_row("32x512 ids, 32x2 floats back", 12, 100,
+                  [] { return Exchange{token_ids({32, 512}), floats({32, 2})}; });
 }
 
 }  // namespace

@@ -23,13 +23,13 @@ constexpr int settling_runs = 4;
 constexpr Nanoseconds settling_time = std::chrono::milliseconds(2);
 constexpr Nanoseconds long_run = std::chrono::milliseconds(10);
 
-Nanoseconds best_of_turn(const Contender& contender, std::size_t shift, Clock now) {
+Nanoseconds best_of_turn(const Contender& contender, std::size_t shift) {
   const auto time_run = [&] {
     if (contender.prepare) contender.prepare();
-    const Nanoseconds start = now();
+    const Nanoseconds start = contender.now();
     contender.run(shift);
     benchmark::ClobberMemory();
-    return now() - start;
+    return contender.now() - start;
   };
   Nanoseconds settled = time_run();
   if (settled >= long_run) return settled;
@@ -80,7 +80,7 @@ void Race::record(const std::string& measure, std::size_t value) {
   state_.counters[measure] = static_cast<double>(value);
 }
 
-void Race::run(const std::vector<Contender>& contenders, std::size_t calls, Clock now) {
+void Race::run(const std::vector<Contender>& contenders, std::size_t calls) {
   for (const Contender& contender : contenders) {
     try {
       contender.run(0);
@@ -103,7 +103,7 @@ void Race::run(const std::vector<Contender>& contenders, std::size_t calls, Cloc
     // What ran just before leaves its mark on the caches, so no contender always follows another.
     std::shuffle(order.begin(), order.end(), random);
     for (const std::size_t next : order) {
-      const double taken = best_of_turn(contenders[next], shift, now).count();
+      const double taken = best_of_turn(contenders[next], shift).count();
       if (next == 0) state_.SetIterationTime(taken * 1e-9 / static_cast<double>(calls));
       if (round >= unscored_rounds)
         best[next] = std::min(best[next], taken / static_cast<double>(calls));

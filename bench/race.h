@@ -17,6 +17,14 @@
 // Rows whose names differ only after a '@' are variants, and the table shows the worst.
 namespace tensorwire::bench {
 
+using Nanoseconds = std::chrono::duration<double, std::nano>;
+
+/// User and system time. On a busy machine a wall clock would be unfair to the slower contender,
+/// whose runs are the more likely to be interrupted.
+Nanoseconds thread_cpu_time();
+/// Summed over all threads, in user and kernel mode.
+Nanoseconds process_cpu_time();
+
 struct Contender {
   std::string name;
   /// `shift` is a multiple of 64 below max_shift that changes from round to round. It is for moving
@@ -26,18 +34,10 @@ struct Contender {
   std::function<void()> verify;
   /// If given, it is called before each timed run, and is not timed.
   std::function<void()> prepare{};
+  std::function<Nanoseconds()> now = thread_cpu_time;
 };
 
 inline constexpr std::size_t max_shift = 4096;
-
-using Nanoseconds = std::chrono::duration<double, std::nano>;
-using Clock = Nanoseconds (*)();
-
-/// User and system time. On a busy machine a wall clock would be unfair to the slower contender,
-/// whose runs are the more likely to be interrupted.
-Nanoseconds thread_cpu_time();
-/// Summed over all threads, in user and kernel mode.
-Nanoseconds process_cpu_time();
 
 class Race {
  public:
@@ -55,8 +55,7 @@ class Race {
   void record(const std::string& measure, std::size_t value);
 
   /// Verifies every contender, then times them. One run makes `calls` calls.
-  void run(const std::vector<Contender>& contenders, std::size_t calls = 1,
-           Clock now = thread_cpu_time);
+  void run(const std::vector<Contender>& contenders, std::size_t calls = 1);
 
  private:
   void add_target(const std::string& bound, double limit);
