@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 
 #include "core/status.h"
 
@@ -30,5 +31,8 @@ class Conversion {
   DType from_;
   DType to_;
 };
+
+/// What `convert_to` means for one tensor of a message: it touches its own kind of number only.
+std::optional<DType> conversion_in_message(DType dtype, std::optional<DType> convert_to);
 
 }  // namespace tensorwire::detail

@@ -45,6 +45,9 @@ class StringOutput final : public Output {
 
 class PartsBuilder final : public Output {
  public:
+  /// In a message of many parts, a copy of less than this costs less than a slice does.
+  static constexpr std::size_t worth_a_slice = 4096;
+
   /// Bytes that have an owner are shared from `smallest_shared` on.
   explicit PartsBuilder(std::size_t smallest_shared) : smallest_shared_(smallest_shared) {}
   std::byte* extend(std::size_t size) override;

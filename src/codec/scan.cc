@@ -8,14 +8,6 @@
 namespace tensorwire::detail {
 namespace {
 
-Status check_nested_tensor(const Reader& message, const DialectRules& dialect, int depth_left) {
-  const WireTensor wire{{&message, 1}, &dialect, depth_left};
-  Scan scan;
-  Shape shape;
-  TW_TRY(scan_tensor(wire, scan, shape));
-  return check_varints(wire, scan, scan.seen);
-}
-
 Status check_nested(Reader message, std::span<const NestedRule> rules, const DialectRules& dialect,
                     int depth_left) {
   return for_each_field(message, depth_left, [&](const Field& field) -> Status {
@@ -26,7 +18,7 @@ Status check_nested(Reader message, std::span<const NestedRule> rules, const Dia
         case NestedRule::Kind::message:
           return check_nested(field.value, rule.inner, dialect, depth_left - 1);
         case NestedRule::Kind::tensor:
-          return check_nested_tensor(field.value, dialect, depth_left - 1);
+          return check_well_formed({{&field.value, 1}, &dialect, depth_left - 1});
       }
     }
     return {};
@@ -213,6 +205,13 @@ Status scan_tensor(const WireTensor& wire, Scan& scan, Shape& shape) {
   Scanner scanner(wire, scan, shape);
   for (const Reader& piece : wire.pieces) TW_TRY(scanner.scan_piece(piece));
   return {};
+}
+
+Status check_well_formed(const WireTensor& wire) {
+  Scan scan;
+  Shape shape;
+  TW_TRY(scan_tensor(wire, scan, shape));
+  return check_varints(wire, scan, scan.seen);
 }
 
 Status count_varints(Reader run, std::size_t& count) {

@@ -63,6 +63,9 @@ struct Scan {
 /// Refuses what protobuf refuses, except a bad varint in a run of values. Appends to `shape`.
 Status scan_tensor(const WireTensor& wire, Scan& scan, Shape& shape);
 
+/// Refuses all that protobuf refuses, for a tensor whose values are not wanted.
+Status check_well_formed(const WireTensor& wire);
+
 /// Calls `use(run)`, which returns a Status, for each run of a scanned field.
 template <class Use>
 Status for_each_run(const WireTensor& wire, std::uint32_t number, const Runs& runs, Use use) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -50,6 +51,10 @@ inline std::byte* put_varint_field(std::byte* out, std::uint32_t number, std::ui
 /// Writes what comes before the `size` bytes of a length-delimited field.
 inline std::byte* put_field_start(std::byte* out, std::uint32_t number, std::size_t size) {
   return put_varint(put_tag(out, number, WireType::bytes), size);
+}
+
+inline std::byte* put_bytes_field(std::byte* out, std::uint32_t number, std::string_view bytes) {
+  return std::ranges::copy(bytes_of(bytes), put_field_start(out, number, bytes.size())).out;
 }
 
 inline void append_tag_and_varint(std::string& out, std::uint32_t number, WireType type,

@@ -1,6 +1,6 @@
 tensorwire_public_library(protobuf
   # From a descriptor to where the tensors lie.
-  recognise.cc schema.cc path.cc map_key.cc probe.cc walk.cc search.cc
+  recognise.cc schema.cc path.cc map_key.cc probe.cc walk.cc
   # What stays with protobuf.
   generic.cc diagnose.cc stub.cc splice.cc make_room.cc
   # The public functions.

@@ -25,12 +25,6 @@ std::vector<std::shared_ptr<const void>> retire_entries(SetState& set) {
   return owners;
 }
 
-bool is_sole_owner(const std::shared_ptr<Memory>& slab) {
-  if (slab.use_count() != 1) return false;
-  // use_count orders nothing. Changing the count does, so other threads' last reads are then over.
-  return std::shared_ptr<Memory>(slab) != nullptr;
-}
-
 class Parser {
  public:
   Parser(std::span<const Bytes> input, const Reader& message, const DecodeOptions& options)
@@ -69,7 +63,7 @@ class Parser {
     TW_TRY(check(plan, scan, conversion_in_message(plan.wire_dtype, options_.convert_to)));
     TW_TRY(budget_.charge(plan));
     TW_TRY(append_stub(plan, stubs_));
-    slab_size_ = saturating_add(slab_size_, round_up(plan.memory_size(), Tensor::alignment));
+    slab_size_ = saturating_add(slab_size_, plan.padded_size());
     tensors_.push_back(
         {std::move(plan), site.path, name_of(site, scan), site.context, stubs_.size()});
     return false;
@@ -98,12 +92,7 @@ class Parser {
 
   Status prepare_slab(std::shared_ptr<Memory>& slab) {
     if (slab && overlaps(input_, Bytes(slab->get(), capacity_of(*slab)))) input_slab_ = slab;
-    if (is_sole_owner(slab) && capacity_of(*slab) >= slab_size_) return {};
-    slab.reset();
-    auto memory = allocate_memory(slab_size_);
-    TW_TRY(memory);
-    slab = std::make_shared<Memory>(std::move(*memory));
-    return {};
+    return reuse_or_allocate(slab, slab_size_);
   }
 
   Status fill_tensors(SetState& set) {
@@ -117,7 +106,7 @@ class Parser {
       if (Status done = fill(plan, out, filled); !done) {
         return at_path(tensor.path, std::move(done).error());
       }
-      out += round_up(plan.memory_size(), Tensor::alignment);
+      out += plan.padded_size();
 
       TensorView view;
       filled.point(view, plan);

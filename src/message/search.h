@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <deque>
-#include <optional>
 #include <string>
 
+#include "codec/conversion.h"
 #include "codec/plan.h"
 #include "message/path.h"
 #include "message/walk.h"
@@ -61,8 +61,5 @@ inline std::string name_of(const Site& site, const Scan& scan) {
   const bool has_own = scan.has(field) && !scan.runs[field].first.empty();
   return has_own ? scan.runs[field].first.to_string() : std::string(site.name);
 }
-
-/// What `convert_to` means for one tensor of a message: it touches its own kind of number only.
-std::optional<DType> conversion_in_message(DType dtype, std::optional<DType> convert_to);
 
 }  // namespace tensorwire::detail

@@ -235,9 +235,7 @@ Result<Parts> serialize_parts(const google::protobuf::Message& rest, const Tenso
   return detail::serialize_with(
       rest, tensors, options,
       [](const detail::Serializer& serializer, std::size_t) -> Result<Parts> {
-        // Below this, a copy costs less than a slice does.
-        constexpr std::size_t smallest_shared = 4096;
-        detail::PartsBuilder out(smallest_shared);
+        detail::PartsBuilder out(detail::PartsBuilder::worth_a_slice);
         serializer.write(out);
         return std::move(out).finish();
       });
