@@ -1,6 +1,10 @@
 #include <gtest/gtest.h>
+#include <malloc.h>
+#include <sys/resource.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <iostream>
 #include <memory>
 #include <string>
 #include <vector>
@@ -91,6 +95,46 @@ TEST(Adapter, ReadsSlicesOfAnySizeIntoTheSameAlignedMemory) {
     if (memory == nullptr) memory = data;
     EXPECT_EQ(data, memory);
   }
+}
+
+long page_faults() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_minflt;
+}
+
+/// Receives 8 MiB ten times, in blocks from malloc as gRPC does, and counts the later ones' faults.
+long faults_once_warm() {
+  TensorSet sent;
+  sent.set("tensor[0]", counting<float>({2 << 20}));
+  const Parts wire = serialize_parts(QueueResponse(), sent).value();
+  QueueResponse rest;
+  TensorSet received;
+  long before = 0;
+  for (int message = 0; message < 10; ++message) {
+    if (message == 2) before = page_faults();
+    std::vector<grpc::Slice> slices;
+    constexpr std::size_t block = 64 << 10;
+    for (const Bytes part : wire) {
+      for (std::size_t at = 0; at < part.size(); at += block) {
+        slices.emplace_back(part.data() + at, std::min(block, part.size() - at));
+      }
+    }
+    from_byte_buffer(grpc::ByteBuffer(slices.data(), slices.size()), rest, received).value();
+  }
+  return page_faults() - before;
+}
+
+TEST(Adapter, TheSlicesOfOneMessageLeaveTheirPagesToTheNext) {
+  if (mallinfo2().arena == 0) GTEST_SKIP() << "malloc is not glibc's";
+  // In a new process, because whatever large block another test has freed would have this effect.
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto check = [] {
+    const long faults = faults_once_warm();
+    std::cerr << faults << " page faults\n";
+    std::_Exit(faults < 1000 ? 0 : 1);  // each message has 2,048 pages
+  };
+  EXPECT_EXIT(check(), testing::ExitedWithCode(0), "");
 }
 
 TEST(Adapter, ABufferThatWasNeverFilledIsAnError) {
