@@ -51,8 +51,8 @@ tensorwire_install_component(eigen USES core NEEDS Eigen3
 tensorwire_install_component(protobuf USES core NEEDS Protobuf
   PKG_CONFIG tensorwire-protobuf tensorwire protobuf)
 tensorwire_install_component(protos NEEDS Protobuf PKG_CONFIG tensorwire-protos protobuf)
-tensorwire_install_component(grpc USES core protobuf protos NEEDS Protobuf gRPC
-  PKG_CONFIG tensorwire-grpc tensorwire-protobuf tensorwire-protos grpc++)
+tensorwire_install_component(grpc USES core protobuf NEEDS Protobuf gRPC
+  PKG_CONFIG tensorwire-grpc tensorwire-protobuf grpc++)
 tensorwire_install_component(tensorwire USES core eigen protobuf NEEDS Eigen3 Protobuf)
 
 install(DIRECTORY include/tensorwire TYPE INCLUDE)

@@ -1,5 +1,4 @@
 tensorwire_public_library(grpc
-  adapter.cc named_tensors.cc predict_client.cc predict_service.cc predict_wire.cc slices.cc)
-target_link_libraries(tensorwire_grpc
-  PUBLIC tensorwire::protobuf gRPC::grpc++
-  PRIVATE tensorwire::protos)
+  adapter.cc slices.cc
+  named_tensors.cc predict_client.cc predict_service.cc predict_reader.cc predict_writer.cc)
+target_link_libraries(tensorwire_grpc PUBLIC tensorwire::protobuf gRPC::grpc++)

@@ -29,10 +29,7 @@ bool NamedTensors::erase(std::string_view name) {
   return true;
 }
 
-void NamedTensors::clear() noexcept {
-  tensors_.clear();
-  received_.clear();
-}
+void NamedTensors::clear() noexcept { tensors_.clear(); }
 
 Error NamedTensors::about(std::string_view name, Error error) {
   return detail::in_context("tensor \"" + std::string(name) + '"', std::move(error));

@@ -42,7 +42,7 @@ struct PredictClient::State {
 
   grpc::Status call(grpc::ClientContext& context, const PredictRequest& request,
                     PredictResponse& response) const {
-    const auto sent = detail::PredictWire::write(request, options.encode);
+    const auto sent = detail::write_predict(request, options.encode);
     if (!sent) return to_status(sent.error());
 
     // What generated stubs call. The generic stub would cost a completion queue or a thread switch.
@@ -51,7 +51,7 @@ struct PredictClient::State {
         grpc::internal::BlockingUnaryCall(channel.get(), method, &context, *sent, &received);
     if (!status.ok()) return with_size_advice(status, sent->Length());
 
-    if (auto read = detail::PredictWire::read(received, response, options.decode); !read) {
+    if (auto read = detail::read_predict(received, response, options.decode); !read) {
       return {grpc::StatusCode::INTERNAL, "cannot read the reply: " + read.error().message};
     }
     return status;

@@ -37,7 +37,7 @@ class PredictService::State {
   grpc::Status serve(grpc::ServerContext& context, const grpc::ByteBuffer& received,
                      grpc::ByteBuffer& reply) {
     PredictRequest request{.inputs = pool_.take()};
-    const auto read = detail::PredictWire::read(received, request, options_.decode);
+    const auto read = detail::read_predict(received, request, options_.decode);
     grpc::Status status = read ? answer(context, request, reply) : to_status(read.error());
     pool_.give_back(std::move(request.inputs));
     return status;
@@ -55,7 +55,7 @@ class PredictService::State {
     if (auto kept = apply_filter(request.output_filter, response.outputs); !kept) {
       return to_status(kept.error());
     }
-    auto written = detail::PredictWire::write(response, options_.encode);
+    auto written = detail::write_predict(response, options_.encode);
     if (!written) {
       return {grpc::StatusCode::INTERNAL, "cannot write the reply: " + written.error().message};
     }

@@ -33,6 +33,11 @@ class Loopback {
                                      grpc::InsecureChannelCredentials(), arguments);
   }
 
+  /// A channel with no socket, which passes slices on as they are cut.
+  std::shared_ptr<grpc::Channel> in_process_channel() const {
+    return server_->InProcessChannel({});
+  }
+
  private:
   int port_ = 0;
   std::unique_ptr<grpc::Server> server_;

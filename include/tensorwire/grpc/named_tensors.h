@@ -4,16 +4,16 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "tensorwire/tensor_set.h"
 #include "tensorwire/tensorwire.h"
 
 namespace tensorwire {
 namespace detail {
-struct PredictWire;
+class PredictReader;
 }
 
 /// The inputs or outputs of a call, in order of name. A copy shares the elements.
@@ -81,7 +81,7 @@ class TENSORWIRE_API NamedTensors {
   auto end() const noexcept { return tensors_.end(); }
 
  private:
-  friend struct detail::PredictWire;
+  friend class detail::PredictReader;
 
   static Error about(std::string_view name, Error error);
 
@@ -95,7 +95,7 @@ class TENSORWIRE_API NamedTensors {
   }
 
   std::map<std::string, SharedTensor, std::less<>> tensors_;
-  TensorSet received_;  // holds the memory that one call leaves to the next
+  std::shared_ptr<detail::Memory> slab_;  // the memory that one call leaves to the next
 };
 
 }  // namespace tensorwire
