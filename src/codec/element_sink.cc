@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codec/kernel_choice.h"
 #include "codec/sub_byte.h"
 #include "simd/kernels.h"
 
@@ -38,10 +39,8 @@ Status ElementSink::commit(std::size_t size) {
 
 Status ElementSink::put(Bytes units) {
   units = units.first(std::min(units.size(), bytes_wanted_));
-  const simd::Kernels& kernels = simd::active();
   if (direct_) {
-    const bool streams = plan_.runs.bytes >= simd::stream_threshold;
-    (streams ? kernels.stream_copy : kernels.copy)(units.data(), units.size(), room().data());
+    payload_copier(plan_.runs.bytes)(units.data(), units.size(), room().data());
     return commit(units.size());
   }
 

@@ -7,6 +7,7 @@
 
 #include "codec/element_sink.h"
 #include "codec/external_data.h"
+#include "codec/kernel_choice.h"
 #include "simd/kernels.h"
 
 namespace tensorwire::detail {
@@ -34,9 +35,8 @@ class VarintDecoder {
   VarintDecoder(const Plan& plan, ElementSink& sink)
       : sink_(sink),
         shift_(std::countr_zero(sink.unit_size())),
-        bools_(plan.wire_dtype == DType::boolean && shift_ == 0),
-        decode_(simd::active().decode_varints[bools_ ? static_cast<int>(simd::VarintTarget::boolean)
-                                                     : shift_]) {}
+        bools_(decodes_to_bools(plan.wire_dtype, sink.unit_size())),
+        decode_(varint_decoder(plan.wire_dtype, sink.unit_size())) {}
 
   /// The values met, surplus ones included.
   std::size_t found() const { return found_; }

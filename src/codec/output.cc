@@ -3,15 +3,12 @@
 #include <algorithm>
 #include <new>
 
-#include "simd/kernels.h"
+#include "codec/kernel_choice.h"
 
 namespace tensorwire::detail {
 
 void Output::append(Bytes bytes, const std::shared_ptr<const void>& /*owner*/) {
-  const simd::Kernels& kernels = simd::active();
-  const simd::Copy copy =
-      bytes.size() >= simd::stream_threshold ? kernels.stream_copy : kernels.copy;
-  copy(bytes.data(), bytes.size(), extend(bytes.size()));
+  payload_copier(bytes.size())(bytes.data(), bytes.size(), extend(bytes.size()));
 }
 
 StringOutput::StringOutput(std::size_t final_size) {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <span>
 
+#include "codec/kernel_choice.h"
 #include "codec/usual_form.h"
 #include "core/memory.h"
 #include "simd/kernels.h"
@@ -45,14 +45,11 @@ class SmallTensor {
   /// Writes byte_size() bytes at the start of `out`, if they fit and are clear of the input.
   [[gnu::always_inline]] bool fill(std::span<std::byte> out) const {
     if (size_ > out.size() || overlaps({&wire_, 1}, out)) return false;
-    const simd::Kernels& kernels = simd::active();
     if (!has_varints_) {
-      kernels.copy(form_.values.data(), size_, out.data());
+      simd::active().copy(form_.values.data(), size_, out.data());
       return true;
     }
-    const int target = dtype_ == DType::boolean ? static_cast<int>(simd::VarintTarget::boolean)
-                                                : std::countr_zero(traits(dtype_).size);
-    const simd::Progress done = kernels.decode_varints[target](
+    const simd::Progress done = varint_decoder(dtype_, traits(dtype_).size)(
         form_.values.data(), form_.values.size(), out.data(), form_.count);
     return done.values == form_.count && done.bytes == form_.values.size();
   }
