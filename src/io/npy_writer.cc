@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "codec/output.h"
 #include "core/memory.h"
 #include "io/npy_header.h"
 #include "tensorwire/npy.h"
@@ -88,13 +89,12 @@ Result<std::string> encode_npy(TensorView tensor, const EncodeOptions& options) 
   return detail::guarded([&]() -> Result<std::string> {
     const auto writer = detail::NpyWriter::prepare(tensor, options.convert_to);
     TW_TRY(writer);
-    std::string file;
-    file.reserve(writer->size());
+    detail::StringOutput file(writer->size());
     TW_TRY(writer->write([&](Bytes bytes) {
-      if (!bytes.empty()) file.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+      file.append(bytes, nullptr);
       return detail::Status();
     }));
-    return file;
+    return std::move(file).finish();
   });
 }
 
