@@ -4,9 +4,7 @@ target_compile_options(other_tensorflow_library PRIVATE -O0)
 
 tensorwire_test_program(protos_tests
   SOURCES coexistence_test.cc schema_test.cc
-  LIBRARIES tensorwire::protos other_tensorflow_library)
-target_compile_definitions(protos_tests PRIVATE
-  TENSORWIRE_CONFORMANCE_DIR="${PROJECT_SOURCE_DIR}/../shared/conformance")
+  LIBRARIES tensorwire::core tensorwire::protos other_tensorflow_library)
 add_test(NAME protos.coexistence COMMAND protos_tests --gtest_filter=Coexistence.*)
 add_test(NAME protos.schemas COMMAND protos_tests --gtest_filter=-Coexistence.*)
 set_tests_properties(protos.schemas PROPERTIES SKIP_REGULAR_EXPRESSION "no upstream descriptors")

@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "support/corpus.h"
+
 namespace tensorwire {
 namespace {
 
@@ -87,8 +89,8 @@ class Schemas : public testing::TestWithParam<Upstream> {
 };
 
 TEST_P(Schemas, MatchUpstreamInEveryFieldThatARootLeadsTo) {
-  const auto path = std::filesystem::path(TENSORWIRE_CONFORMANCE_DIR) / GetParam().descriptor_set;
-  if (!std::filesystem::exists(TENSORWIRE_CONFORMANCE_DIR)) {
+  const auto path = test::outside_data() / GetParam().descriptor_set;
+  if (!std::filesystem::exists(test::outside_data())) {
     GTEST_SKIP() << "no upstream descriptors at " << path;
   }
   std::ifstream file(path, std::ios::binary);
