@@ -88,6 +88,11 @@ Error too_deep(std::size_t offset) {
               "messages and groups nest deeper than Limits::max_depth allows");
 }
 
+Error too_many_tensors(std::size_t offset) {
+  return fail(ErrorCode::limit_exceeded, offset,
+              "the message has more tensors than Limits::max_tensors allows");
+}
+
 Error bad_varint(const Reader& at, int max_size, const char* what) {
   if (at.size() < static_cast<std::size_t>(max_size)) {
     return fail(ErrorCode::malformed, at.offset(), "expected ", what,
@@ -97,11 +102,17 @@ Error bad_varint(const Reader& at, int max_size, const char* what) {
               " bytes, found a longer one");
 }
 
-Status check_utf8(Field field) {
-  const std::string text = field.value.to_string();
+Status read_utf8(const Field& field, std::string& text) {
+  text.clear();
+  field.value.append_to(text);
   if (is_utf8(text)) return {};
   return fail(ErrorCode::malformed, field.offset, "expected UTF-8 in string field ", field.number,
               ", found \"", printable(text), "\"");
+}
+
+Status check_utf8(Field field) {
+  std::string text;
+  return read_utf8(field, text);
 }
 
 Status read_any_field(Reader& in, Field& field, int depth_left) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 #include "codec/reader.h"
 #include "tensorwire/options.h"
@@ -29,9 +30,13 @@ struct Field {
 inline int depth_allowed(const Limits& limits) { return std::clamp(limits.max_depth, 0, 1000); }
 
 [[gnu::cold]] Error too_deep(std::size_t offset);
+[[gnu::cold]] Error too_many_tensors(std::size_t offset);
 
 /// Why `at` does not start with a varint of at most `max_size` bytes.
 [[gnu::cold]] Error bad_varint(const Reader& at, int max_size, const char* what);
+
+/// Replaces `text` with the value of a string field, which must be UTF-8.
+Status read_utf8(const Field& field, std::string& text);
 
 Status check_utf8(Field field);
 

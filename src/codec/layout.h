@@ -19,9 +19,6 @@ struct Extras {
 /// One tensor message: dtype and shape, padding, and the payload among the extras. It borrows both.
 class Layout {
  public:
-  /// The most that aligning adds to the size.
-  static constexpr std::size_t max_padding = 65;
-
   Layout(const Payload& payload, const Extras& extras);
 
   /// Pads so that a raw payload starts at a multiple of 64, if the message starts at `position`.
@@ -29,9 +26,17 @@ class Layout {
 
   std::size_t size() const { return payload_offset_ + payload_.byte_size() + extras_.after.size(); }
 
+  /// The most that size() can become, for lengths that are planned before the position is known.
+  std::size_t largest_size(bool will_align) const {
+    return size() + (will_align && payload_.can_be_aligned() ? max_padding : 0);
+  }
+
   void write(Output& out, const std::shared_ptr<const void>& owner) const;
 
  private:
+  /// The most that aligning adds to the size.
+  static constexpr std::size_t max_padding = 65;
+
   std::byte* put_shape(std::byte* out) const;
   std::byte* put_padding(std::byte* out) const;
 

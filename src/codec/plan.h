@@ -54,9 +54,6 @@ struct Plan {
     if (dtype != DType::string || decoded_bytes == SIZE_MAX) return decoded_bytes;
     return saturating_add(string_table_size(count), decoded_bytes - count * sizeof(std::size_t));
   }
-
-  /// Its share of a block of several tensors, which keeps the next one aligned.
-  std::size_t padded_size() const { return round_up(memory_size(), Tensor::alignment); }
 };
 
 /// Scans the tensor, and checks its dtype and shape.

@@ -37,12 +37,6 @@ std::byte* map_aligned(std::size_t capacity) {
   return start;
 }
 
-bool is_sole_owner(const std::shared_ptr<Memory>& block) {
-  if (block.use_count() != 1) return false;
-  // use_count orders nothing. Changing the count does, so other threads' last reads are then over.
-  return std::shared_ptr<Memory>(block) != nullptr;
-}
-
 }  // namespace
 
 void ReleaseMemory::operator()(std::byte* memory) const noexcept {
@@ -73,15 +67,6 @@ Result<Memory> allocate_zeros(std::size_t size) {
   auto memory = allocate_memory(size);
   if (memory && size != 0 && !is_mapped(capacity_of(*memory))) std::memset(memory->get(), 0, size);
   return memory;
-}
-
-Status reuse_or_allocate(std::shared_ptr<Memory>& block, std::size_t size) {
-  if (is_sole_owner(block) && capacity_of(*block) >= size) return {};
-  block.reset();
-  auto memory = allocate_memory(size);
-  TW_TRY(memory);
-  block = std::make_shared<Memory>(std::move(*memory));
-  return {};
 }
 
 void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t size) {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 
 #include "tensorwire/result.h"
@@ -51,9 +50,6 @@ Result<Memory> allocate_memory(std::size_t size);
 
 /// As allocate_memory, and all zeros.
 Result<Memory> allocate_zeros(std::size_t size);
-
-/// Leaves `block` with `size` bytes that nothing else shares. If it has those already, it is kept.
-Result<void> reuse_or_allocate(std::shared_ptr<Memory>& block, std::size_t size);
 
 /// Asks for huge pages under memory that another allocator gave and nothing has touched yet.
 void prefer_huge_pages(void* memory, std::size_t size);

@@ -1,10 +1,7 @@
 #include <string>
 #include <vector>
 
-#include "codec/budget.h"
-#include "codec/conversion.h"
-#include "codec/fill.h"
-#include "core/text.h"
+#include "codec/tensor_block.h"
 #include "predict_fields.h"
 #include "predict_wire.h"
 #include "slices.h"
@@ -12,12 +9,6 @@
 
 namespace tensorwire::detail {
 namespace {
-
-Status read_text(const Field& field, std::string& text) {
-  text.clear();
-  field.value.append_to(text);
-  return is_utf8(text) ? Status() : check_utf8(field);
-}
 
 Status merge_version(const Reader& message, int depth_left, std::int64_t& version) {
   return for_each_field(message, depth_left, [&](const Field& field) {
@@ -32,9 +23,9 @@ Status merge_model(const Reader& message, int depth_left, ModelSpec& model) {
   return for_each_field(message, depth_left, [&](const Field& field) -> Status {
     if (field.type != WireType::bytes) return {};
     switch (field.number) {
-      case model_name_field: return read_text(field, model.name);
-      case model_signature_field: return read_text(field, model.signature_name);
-      case model_label_field: model.version.reset(); return read_text(field, model.version_label);
+      case model_name_field: return read_utf8(field, model.name);
+      case model_signature_field: return read_utf8(field, model.signature_name);
+      case model_label_field: model.version.reset(); return read_utf8(field, model.version_label);
       case model_version_field:
         model.version_label.clear();
         return merge_version(field.value, depth_left - 1,
@@ -47,7 +38,7 @@ Status merge_model(const Reader& message, int depth_left, ModelSpec& model) {
 }  // namespace
 
 /// Reads by protobuf's rules: fields come in any order, a message that is given twice merges, and
-/// the last entry of a name wins. All that is cheap to refuse comes before memory is taken.
+/// the last entry of a name wins.
 class PredictReader {
  public:
   PredictReader(const PredictFields& fields, const DecodeOptions& options, NamedTensors& reused)
@@ -100,13 +91,12 @@ class PredictReader {
   // Two bytes on the wire take dozens here, so every list is bounded.
   Status check_room(std::size_t count, const Field& field) const {
     if (count < options_.limits.max_tensors) return {};
-    return fail(ErrorCode::limit_exceeded, field.offset,
-                "the message has more tensors than Limits::max_tensors allows");
+    return too_many_tensors(field.offset);
   }
 
   Status read_filter_name(const Field& field, std::vector<std::string>& filter) const {
     TW_TRY(check_room(filter.size(), field));
-    return read_text(field, filter.emplace_back());
+    return read_utf8(field, filter.emplace_back());
   }
 
   Status add_piece(const Field& field, const Reader& piece) {
@@ -118,7 +108,7 @@ class PredictReader {
   Status read_entry(const Field& whole) {
     Entry entry{.name = {}, .first_piece = pieces_.size()};
     TW_TRY(for_each_field(whole.value, depth_ - 1, [&](const Field& field) -> Status {
-      if (field.is(entry_key_field, WireType::bytes)) return read_text(field, entry.name);
+      if (field.is(entry_key_field, WireType::bytes)) return read_utf8(field, entry.name);
       return field.is(entry_value_field, WireType::bytes) ? add_piece(field, field.value)
                                                           : Status();
     }));
@@ -148,23 +138,19 @@ class PredictReader {
     Plan plan(wire, options_);
     Scan scan;
     TW_TRY(describe(plan, scan));
-    TW_TRY(check(plan, scan, conversion_in_message(plan.wire_dtype, options_.convert_to)));
-    TW_TRY(budget_.charge(plan));
-    slab_size_ = saturating_add(slab_size_, plan.padded_size());
+    TW_TRY(block_.add(plan, scan));
     planned_.push_back({std::move(plan), &entry});
     return {};
   }
 
   Status fill_tensors() {
     if (planned_.empty()) return {};
-    TW_TRY(reuse_or_allocate(named_.slab_, slab_size_));
-    std::byte* out = named_.slab_->get();
+    TW_TRY(block_.take_memory(named_.slab_));
     for (const auto& [plan, entry] : planned_) {
       Filled filled;
-      if (Status done = fill(plan, out, filled); !done) {
+      if (Status done = block_.fill_next(plan, filled); !done) {
         return about(*entry, std::move(done).error());
       }
-      out += plan.padded_size();
       TensorView view;
       filled.point(view, plan);
       *entry->tensor = SharedTensor(std::move(view), named_.slab_);
@@ -180,8 +166,7 @@ class PredictReader {
   std::vector<Reader> pieces_;
   std::vector<Entry> entries_;
   std::vector<Planned> planned_;
-  Budget budget_{options_.limits};
-  std::size_t slab_size_ = 0;
+  TensorBlock block_{options_};
 };
 
 Status read_predict(const grpc::ByteBuffer& wire, PredictRequest& reused,

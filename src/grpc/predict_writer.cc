@@ -96,14 +96,13 @@ class PredictWriter {
     Layout layout(*payload, none);
 
     // The padding depends on the widths of the lengths before it, so those allow for the most.
-    const bool pads = options_.align && payload->can_be_aligned();
-    const std::size_t largest = layout.size() + (pads ? Layout::max_padding : 0);
+    const std::size_t largest = layout.largest_size(options_.align);
     const std::size_t value_width = varint_size(largest);
     const std::size_t entry_head =
         field_size(entry_key_field, name.size()) + tag_size(entry_value_field) + value_width;
     const std::size_t entry_width = varint_size(entry_head + largest);
     const std::size_t head = tag_size(fields_.tensors) + entry_width + entry_head;
-    if (pads) layout.align_at(size_ + head);
+    if (options_.align) layout.align_at(size_ + head);
     TW_TRY(grow(head + layout.size()));
 
     std::byte* at = put_tag(out_.extend(head), fields_.tensors, WireType::bytes);

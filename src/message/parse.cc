@@ -2,8 +2,7 @@
 #include <memory>
 #include <vector>
 
-#include "codec/budget.h"
-#include "codec/fill.h"
+#include "codec/tensor_block.h"
 #include "message/generic.h"
 #include "message/search.h"
 #include "message/set_state.h"
@@ -32,9 +31,8 @@ class Parser {
         message_(message),
         options_(options),
         search_(message, options.limits),
-        budget_(options.limits) {}
+        block_(options) {}
 
-  // All that is cheap to refuse comes before the memory for the tensors is taken.
   Status run(const TypePlan& type, Message& rest, SetState& set) {
     TW_TRY(search_.run(type, [this](const Site& site) { return plan_tensor(site); }));
     const int depth = depth_allowed(options_.limits);
@@ -60,10 +58,8 @@ class Parser {
     TW_TRY(describe(plan, scan));
     if (is_opaque(plan)) return true;
     if (plan.external && options_.external_data_dir.empty()) return false;
-    TW_TRY(check(plan, scan, conversion_in_message(plan.wire_dtype, options_.convert_to)));
-    TW_TRY(budget_.charge(plan));
+    TW_TRY(block_.add(plan, scan));
     TW_TRY(append_stub(plan, stubs_));
-    slab_size_ = saturating_add(slab_size_, plan.padded_size());
     tensors_.push_back(
         {std::move(plan), site.path, name_of(site, scan), site.context, stubs_.size()});
     return false;
@@ -92,21 +88,19 @@ class Parser {
 
   Status prepare_slab(std::shared_ptr<Memory>& slab) {
     if (slab && overlaps(input_, Bytes(slab->get(), capacity_of(*slab)))) input_slab_ = slab;
-    return reuse_or_allocate(slab, slab_size_);
+    return block_.take_memory(slab);
   }
 
   Status fill_tensors(SetState& set) {
     TW_TRY(prepare_slab(set.slab));
     set.entries.reserve(tensors_.size());
     set.details.reserve(tensors_.size());
-    std::byte* out = set.slab->get();
     for (Planned& tensor : tensors_) {
       const Plan& plan = tensor.plan;
       Filled filled;
-      if (Status done = fill(plan, out, filled); !done) {
+      if (Status done = block_.fill_next(plan, filled); !done) {
         return at_path(tensor.path, std::move(done).error());
       }
-      out += plan.padded_size();
 
       TensorView view;
       filled.point(view, plan);
@@ -126,10 +120,9 @@ class Parser {
   const Reader& message_;
   const DecodeOptions& options_;
   Search search_;
-  Budget budget_;
+  TensorBlock block_;
   std::deque<Planned> tensors_;
   std::string stubs_;
-  std::size_t slab_size_ = 0;
   std::shared_ptr<Memory> input_slab_;  // the old slab, if the input lies in it
 };
 

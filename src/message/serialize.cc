@@ -140,9 +140,7 @@ class Serializer {
   }
 
   void add_holes(const WireTensor& wire, const Replacement& replacement) {
-    const bool pads = options_.align && replacement.payload.can_be_aligned();
-    holes_.push_back({wire.pieces.front(),
-                      replacement.layout.size() + (pads ? Layout::max_padding : 0),
+    holes_.push_back({wire.pieces.front(), replacement.layout.largest_size(options_.align),
                       replacements_.size() - 1});
     for (const Reader& piece : wire.pieces.subspan(1)) holes_.push_back({piece, 0, emptied});
   }

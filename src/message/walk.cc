@@ -236,10 +236,7 @@ class Walker {
 
   Status add_site(const TypePlan& type, Pieces pieces, const Step* at, int depth_left) {
     const auto offset = static_cast<std::uint32_t>(pieces.front().offset());
-    if (allowance_.tensors-- == 0) {
-      return located(at, fail(ErrorCode::limit_exceeded, offset,
-                              "the message has more tensors than Limits::max_tensors allows"));
-    }
+    if (allowance_.tensors-- == 0) return located(at, too_many_tensors(offset));
     std::string& text = found_.text_;
     SiteList::Span path{text.size()};
     append_path(text, at);
