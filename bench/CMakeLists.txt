@@ -10,6 +10,7 @@ endif()
 # The harness, for every program whose rows report.py shows.
 add_library(tensorwire_race STATIC race.cc)
 tensorwire_source_target(tensorwire_race)
+target_include_directories(tensorwire_race PUBLIC .)
 target_link_libraries(tensorwire_race PUBLIC benchmark::benchmark)
 
 add_executable(tensorwire_bench
@@ -24,12 +25,16 @@ target_compile_definitions(tensorwire_bench PRIVATE
   TENSORWIRE_BENCH_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}, $<CONFIG>"
   TENSORWIRE_BENCH_XSIMD="${xsimd_VERSION}" TENSORWIRE_BENCH_EIGEN="${Eigen3_VERSION}")
 
+# report.py runs every program here whose name ends in _bench.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+if(TARGET tensorwire::weights)
+  add_subdirectory(weights)
+endif()
+if(TARGET tensorwire::records)
+  add_subdirectory(records)
+endif()
 if(TARGET tensorwire::grpc)
-  add_executable(predict_bench own_process.cc predict_bench.cc)
-  tensorwire_source_target(predict_bench)
-  target_include_directories(predict_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(predict_bench PRIVATE
-    tensorwire_race tensorwire::grpc tensorwire_predict_stubs)
+  add_subdirectory(serving)
 endif()
 
 add_executable(tensorwire_growth growth.cc memory_use.cc)

@@ -21,7 +21,6 @@ sys.dont_write_bytecode = True
 import chart  # noqa: E402
 from results import Row, worst_rows  # noqa: E402
 
-PROGRAMS = ("tensorwire_bench", "predict_bench")
 RIVALS = ("protobuf", "protozero", "memcpy")
 LIBRARIES = ("protobuf", "protozero", "xsimd", "Eigen")
 HEADINGS = ("Workload", "Ours", *RIVALS, "Target", "Measured", "Met")
@@ -58,13 +57,14 @@ def run_program(program: Path, pattern: str) -> dict[str, Any]:
 
 
 def measure(build: Path, pattern: str) -> dict[str, Any]:
-    programs = [build / "bench" / name for name in PROGRAMS]
-    if not programs[0].exists():
-        sys.exit(f"{programs[0]} is not built; `make bench` builds and runs it")
+    folder = build / "bench"
+    programs = sorted(folder.glob("*_bench"), key=lambda path: path.name != "tensorwire_bench")
+    if not programs:
+        sys.exit(f"{folder} has no benchmark; `make bench` builds and runs them")
     print("Measuring; the whole table takes a few minutes.", file=sys.stderr)
     context = {"cpu": cpu_name(), "libc": " ".join(platform.libc_ver())}
     benchmarks = []
-    for program in filter(Path.exists, programs):
+    for program in programs:
         results = run_program(program, pattern)
         context = results["context"] | context
         benchmarks += results["benchmarks"]

@@ -6,6 +6,7 @@ find_package(xsimd REQUIRED)
 get_target_property(tensorwire_xsimd_includes xsimd INTERFACE_INCLUDE_DIRECTORIES)
 
 tensorwire_find_Eigen3(QUIET)
+tensorwire_find_ZLIB(QUIET)
 
 # A parent project may have found these already.
 set(Protobuf_FOUND FALSE)

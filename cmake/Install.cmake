@@ -48,6 +48,8 @@ endfunction()
 tensorwire_install_component(core PKG_CONFIG tensorwire)
 tensorwire_install_component(eigen USES core NEEDS Eigen3
   PKG_CONFIG tensorwire-eigen tensorwire eigen3)
+tensorwire_install_component(records USES core NEEDS ZLIB
+  PKG_CONFIG tensorwire-records tensorwire zlib)
 tensorwire_install_component(protobuf USES core NEEDS Protobuf
   PKG_CONFIG tensorwire-protobuf tensorwire protobuf)
 tensorwire_install_component(protos NEEDS Protobuf PKG_CONFIG tensorwire-protos protobuf)

@@ -10,14 +10,15 @@ function(tensorwire_source_target target)
   set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF)
 endfunction()
 
-# Settings for the code of a library: it sees the private headers and hides its private symbols.
+# Settings for the code of a library: it sees the private headers. Its private symbols stay visible
+# to the layers above, so that a shared build holds one copy of the core; exports.map sorts them.
 function(tensorwire_library_code target)
   tensorwire_source_target(${target})
   target_include_directories(${target} PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   set_target_properties(${target} PROPERTIES
-    POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-  target_compile_options(${target} PRIVATE ${TENSORWIRE_LIBRARY_OPTIONS})
+    POSITION_INDEPENDENT_CODE ON VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition ${TENSORWIRE_LIBRARY_OPTIONS})
   if(TENSORWIRE_BUILD_FUZZERS)
     target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
   endif()

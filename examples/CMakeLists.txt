@@ -4,6 +4,7 @@ if(NOT TARGET tensorwire::tensorwire)
 endif()
 
 set(samples ${CMAKE_CURRENT_SOURCE_DIR}/data)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 function(tensorwire_example name)
   add_executable(${name} ${name}.cc)
@@ -29,10 +30,9 @@ tensorwire_checked_example(dense_layer
 tensorwire_checked_example(shrink_weights ${samples}/frozen_graph.pb half_weights)
 tensorwire_checked_example(request_stream ${samples}/requests.bin)
 
+if(TARGET tensorwire::records)
+  add_subdirectory(records)
+endif()
 if(TARGET tensorwire::grpc)
-  tensorwire_example(predict_client tensorwire::grpc)
-  tensorwire_example(predict_server tensorwire::grpc)
-  add_test(NAME examples.predict COMMAND ${PROJECT_SOURCE_DIR}/tests/examples/check_predict
-    $<TARGET_FILE:predict_server> $<TARGET_FILE:predict_client>)
-  set_tests_properties(examples.predict PROPERTIES TIMEOUT 120)
+  add_subdirectory(serving)
 endif()

@@ -1,6 +1,5 @@
-set(schemas debug_info eager event graph hydrosphere object_graph onnx runtime saved_model serving
-  tensor)
-list(TRANSFORM schemas PREPEND tensorwire/)
+file(GLOB schemas RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS tensorwire/*.proto)
+list(TRANSFORM schemas REPLACE "[.]proto$" "")
 
 add_library(tensorwire_protos)
 tensorwire_exported_target(protos)

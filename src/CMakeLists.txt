@@ -10,34 +10,30 @@ function(tensorwire_public_library name)
     set(exports ${PROJECT_SOURCE_DIR}/cmake/package/exports.map)
     set_target_properties(tensorwire_${name} PROPERTIES LINK_DEPENDS ${exports})
     target_link_options(tensorwire_${name} PRIVATE
-      LINKER:--version-script=${exports} LINKER:--exclude-libs,ALL)
-    if(NOT name STREQUAL "core")
-      target_link_libraries(tensorwire_${name} PRIVATE $<BUILD_INTERFACE:tensorwire_internals>)
-    endif()
+      LINKER:--version-script=${exports} LINKER:--exclude-libs,ALL LINKER:-Bsymbolic-functions)
   endif()
 endfunction()
 
-# core/, codec/ and io/ each add their files to this.
+# core/, io/, codec/ and formats/ each add their files to this.
 add_library(tensorwire_objects OBJECT)
 tensorwire_library_code(tensorwire_objects)
 
 add_subdirectory(simd)
 add_subdirectory(core)
-add_subdirectory(codec)
 add_subdirectory(io)
+add_subdirectory(codec)
+add_subdirectory(formats)
 
-set(core_objects $<TARGET_OBJECTS:tensorwire_objects> $<TARGET_OBJECTS:tensorwire_simd>)
-tensorwire_public_library(core ${core_objects})
-if(BUILD_SHARED_LIBS)
-  # The layers above call the core's internals, which it does not export, so each has a hidden copy.
-  add_library(tensorwire_internals STATIC EXCLUDE_FROM_ALL ${core_objects})
-endif()
+tensorwire_public_library(core
+  $<TARGET_OBJECTS:tensorwire_objects> $<TARGET_OBJECTS:tensorwire_simd>)
 
 if(Eigen3_FOUND)
   add_library(tensorwire_eigen INTERFACE)
   tensorwire_exported_target(eigen)
   target_link_libraries(tensorwire_eigen INTERFACE tensorwire::core Eigen3::Eigen)
 endif()
+
+add_subdirectory(formats/tfrecord)
 
 if(Protobuf_FOUND)
   add_subdirectory(message)

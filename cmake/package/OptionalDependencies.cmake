@@ -6,6 +6,10 @@ macro(tensorwire_find_Eigen3)
   find_package(Eigen3 NO_MODULE ${ARGN})
 endmacro()
 
+macro(tensorwire_find_ZLIB)
+  find_package(ZLIB ${ARGN})
+endmacro()
+
 macro(tensorwire_find_Protobuf)
   if(TARGET protobuf::libprotobuf)
     set(Protobuf_FOUND TRUE)

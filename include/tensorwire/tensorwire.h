@@ -7,6 +7,7 @@
 #include "tensorwire/encode.h"
 #include "tensorwire/file.h"
 #include "tensorwire/kernels.h"
+#include "tensorwire/named_tensors.h"
 #include "tensorwire/npy.h"
 #include "tensorwire/shared_tensor.h"
 #include "tensorwire/tensor.h"

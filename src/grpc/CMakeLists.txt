@@ -1,4 +1,4 @@
 tensorwire_public_library(grpc
   adapter.cc slices.cc
-  named_tensors.cc predict_client.cc predict_service.cc predict_reader.cc predict_writer.cc)
+  predict_client.cc predict_service.cc predict_reader.cc predict_writer.cc)
 target_link_libraries(tensorwire_grpc PUBLIC tensorwire::protobuf gRPC::grpc++)

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "tensorwire/grpc/named_tensors.h"
+#include "tensorwire/named_tensors.h"
 
 namespace tensorwire::detail {
 

@@ -1,7 +1,8 @@
 #include <string>
 #include <vector>
 
-#include "codec/tensor_block.h"
+#include "codec/tensor_proto/decode/tensor_block.h"
+#include "core/named_access.h"
 #include "predict_fields.h"
 #include "predict_wire.h"
 #include "slices.h"
@@ -121,7 +122,7 @@ class PredictReader {
 
   Status plan_tensors() {
     for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
-      const auto [place, is_last] = named_.tensors_.try_emplace(entry->name);
+      const auto [place, is_last] = NamedAccess::tensors(named_).try_emplace(entry->name);
       if (is_last) entry->tensor = &place->second;
     }
     planned_.reserve(named_.size());
@@ -145,7 +146,7 @@ class PredictReader {
 
   Status fill_tensors() {
     if (planned_.empty()) return {};
-    TW_TRY(block_.take_memory(named_.slab_));
+    TW_TRY(block_.take_memory(NamedAccess::slab(named_)));
     for (const auto& [plan, entry] : planned_) {
       Filled filled;
       if (Status done = block_.fill_next(plan, filled); !done) {
@@ -153,7 +154,7 @@ class PredictReader {
       }
       TensorView view;
       filled.point(view, plan);
-      *entry->tensor = SharedTensor(std::move(view), named_.slab_);
+      *entry->tensor = SharedTensor(std::move(view), NamedAccess::slab(named_));
     }
     return {};
   }

@@ -1,7 +1,7 @@
 #include <string>
 
-#include "codec/layout.h"
-#include "codec/writer.h"
+#include "codec/tensor_proto/encode/tensor_writer.h"
+#include "codec/wire/writer.h"
 #include "core/text.h"
 #include "predict_fields.h"
 #include "predict_wire.h"
@@ -88,28 +88,28 @@ class PredictWriter {
 
   Status add_entry(std::string_view name, const SharedTensor& tensor) {
     const DType dtype = tensor.dtype();
-    const auto payload = Payload::size(tensor.view(), rules_of(Dialect::tensorflow),
-                                       form_of(options_.encoding, dtype),
-                                       conversion_in_message(dtype, options_.convert_to));
+    const auto payload = ValueWriter::size(tensor.view(), rules_of(Dialect::tensorflow),
+                                           form_of(options_.encoding, dtype),
+                                           conversion_in_message(dtype, options_.convert_to));
     TW_TRY(payload);
     const Extras none;
-    Layout layout(*payload, none);
+    TensorWriter writer(*payload, none);
 
     // The padding depends on the widths of the lengths before it, so those allow for the most.
-    const std::size_t largest = layout.largest_size(options_.align);
+    const std::size_t largest = writer.largest_size(options_.align);
     const std::size_t value_width = varint_size(largest);
     const std::size_t entry_head =
         field_size(entry_key_field, name.size()) + tag_size(entry_value_field) + value_width;
     const std::size_t entry_width = varint_size(entry_head + largest);
     const std::size_t head = tag_size(fields_.tensors) + entry_width + entry_head;
-    if (options_.align) layout.align_at(size_ + head);
-    TW_TRY(grow(head + layout.size()));
+    if (options_.align) writer.align_at(size_ + head);
+    TW_TRY(grow(head + writer.size()));
 
     std::byte* at = put_tag(out_.extend(head), fields_.tensors, WireType::bytes);
-    at = put_varint(at, entry_head + layout.size(), entry_width);
+    at = put_varint(at, entry_head + writer.size(), entry_width);
     at = put_bytes_field(at, entry_key_field, name);
-    put_varint(put_tag(at, entry_value_field, WireType::bytes), layout.size(), value_width);
-    layout.write(out_, tensor.owner());
+    put_varint(put_tag(at, entry_value_field, WireType::bytes), writer.size(), value_width);
+    writer.write(out_, tensor.owner());
     return {};
   }
 

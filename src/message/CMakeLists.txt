@@ -1,8 +1,6 @@
 tensorwire_public_library(protobuf
-  # From a descriptor to where the tensors lie.
-  recognise.cc schema.cc path.cc map_key.cc probe.cc walk.cc
-  # What stays with protobuf.
-  generic.cc diagnose.cc stub.cc splice.cc make_room.cc
-  # The public functions.
-  find.cc parse.cc serialize.cc parsed_tensor.cc tensor_set.cc)
+  diagnose.cc generic.cc map_key.cc path.cc
+  find/find.cc find/probe.cc find/recognise.cc find/schema.cc find/walk.cc
+  edit/make_room.cc edit/parse.cc edit/parsed_tensor.cc edit/serialize.cc edit/splice.cc
+  edit/stub.cc edit/tensor_set.cc)
 target_link_libraries(tensorwire_protobuf PUBLIC tensorwire::core protobuf::libprotobuf)

@@ -4,7 +4,7 @@
 #include <google/protobuf/message.h>
 #include <google/protobuf/stubs/common.h>
 
-#include "codec/field.h"
+#include "codec/wire/field.h"
 
 // What a descriptor says about the wire, asked in a way that old and new protobuf both answer.
 namespace tensorwire::detail {

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "codec/scan.h"
+#include "codec/tensor_proto/decode/scan.h"
 #include "message/map_key.h"
 
 namespace tensorwire::detail {

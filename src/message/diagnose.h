@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codec/reader.h"
+#include "codec/wire/reader.h"
 #include "message/descriptors.h"
 
 namespace tensorwire::detail {

@@ -3,7 +3,7 @@
 #include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
-#include "codec/layout.h"
+#include "codec/tensor_proto/encode/tensor_writer.h"
 #include "core/text.h"
 #include "message/diagnose.h"
 

@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "codec/reader.h"
+#include "codec/wire/reader.h"
 #include "message/descriptors.h"
 
 // What is handed to generic protobuf.

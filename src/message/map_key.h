@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "codec/field.h"
+#include "codec/wire/field.h"
 #include "message/descriptors.h"
 
 namespace tensorwire::detail {

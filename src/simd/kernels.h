@@ -55,6 +55,14 @@ using Fill = void (*)(const std::byte* element, std::size_t element_size, std::b
 /// The index of the first byte above 1, or `size`.
 using FindBadBool = std::size_t (*)(const std::byte* in, std::size_t size);
 
+/// Copies a matrix of `rows` by `columns` elements, so that each row of `in` becomes a column of
+/// `out`. The strides are the bytes from one row to the next, and may be negative.
+using Transpose = void (*)(const std::byte* in, std::ptrdiff_t in_stride, std::size_t rows,
+                           std::size_t columns, std::byte* out, std::ptrdiff_t out_stride);
+
+/// Extends the CRC-32C of earlier bytes, which is 0 for none, by these.
+using Crc32c = std::uint32_t (*)(std::uint32_t crc, const std::byte* in, std::size_t size);
+
 struct Kernels {
   const char* name;
   DecodeVarints decode_varints[varint_target_count];
@@ -66,6 +74,8 @@ struct Kernels {
   Copy stream_copy;  // bypasses the cache; for any piece of a payload of stream_threshold or more
   Fill fill;
   FindBadBool find_bad_bool;
+  Transpose transpose[4];  // for elements of 1, 2, 4 and 8 bytes
+  Crc32c crc32c;
 };
 
 /// Payloads from this size on would only evict the cache on their way through it.

@@ -4,6 +4,8 @@
 
 #include "simd/float_formats.h"
 #include "simd/kernels.h"
+#include "simd/scalar/crc32c.h"
+#include "simd/scalar/transpose.h"
 
 // Fills a Kernels table from the functions of one namespace, in the order of the enums.
 #define TENSORWIRE_EACH_SOURCE(kernel)                                                       \
@@ -30,4 +32,7 @@
           set::convert_floats<Float64, Float32>, nullptr}},                                        \
     .copy = set::copy, .stream_copy = set::stream_copy, .fill = set::fill,                         \
     .find_bad_bool = set::find_bad_bool,                                                           \
+    .transpose = {scalar::transpose<1>, scalar::transpose<2>, scalar::transpose<4>,                \
+                  scalar::transpose<8>},                                                           \
+    .crc32c = scalar::crc32c,                                                                      \
   }

@@ -90,4 +90,6 @@ std::string generate_for_kernels(std::uint64_t seed) {
   return bytes;
 }
 
+const FuzzRegistration kernels_target = {{"kernels", check_kernels, generate_for_kernels}};
+
 }  // namespace tensorwire::test

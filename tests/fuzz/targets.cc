@@ -100,19 +100,13 @@ std::string generate_for_npy(std::uint64_t seed) {
   return file ? *file : "";
 }
 
+const FuzzRegistration tensor_targets = {
+    {"tensorflow", check_decoders<proto::TensorProto, proto::hydrosphere::TensorProto>,
+     generate_message<proto::TensorProto>},
+    {"onnx", check_decoders<proto::onnx::TensorProto>, generate_message<proto::onnx::TensorProto>},
+    {"message", check_message, generate_for_message},
+    {"slices", check_slices, generate_for_slices},
+    {"npy", check_npy, generate_for_npy}};
+
 }  // namespace
-
-const std::vector<FuzzTarget>& fuzz_targets() {
-  static const std::vector<FuzzTarget> targets = {
-      {"tensorflow", check_decoders<proto::TensorProto, proto::hydrosphere::TensorProto>,
-       generate_message<proto::TensorProto>},
-      {"onnx", check_decoders<proto::onnx::TensorProto>,
-       generate_message<proto::onnx::TensorProto>},
-      {"message", check_message, generate_for_message},
-      {"kernels", check_kernels, generate_for_kernels},
-      {"slices", check_slices, generate_for_slices},
-      {"npy", check_npy, generate_for_npy}};
-  return targets;
-}
-
 }  // namespace tensorwire::test

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,9 +16,16 @@ struct FuzzTarget {
   std::string (*generate)(std::uint64_t seed);
 };
 
-const std::vector<FuzzTarget>& fuzz_targets();
+inline std::vector<FuzzTarget>& fuzz_targets() {
+  static std::vector<FuzzTarget> targets;
+  return targets;
+}
 
-std::string check_kernels(const std::string& input);
-std::string generate_for_kernels(std::uint64_t seed);
+/// One of these at namespace scope makes its targets known to the fuzzer and to the replay test.
+struct FuzzRegistration {
+  FuzzRegistration(std::initializer_list<FuzzTarget> targets) {
+    fuzz_targets().insert(fuzz_targets().end(), targets);
+  }
+};
 
 }  // namespace tensorwire::test

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tensorwire/grpc/named_tensors.h"
+#include "tensorwire/tensorwire.h"
 
 // The messages of TensorFlow Serving's Predict call, as plain structs.
 namespace tensorwire {

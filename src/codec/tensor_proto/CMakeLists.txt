@@ -1,0 +1,3 @@
+target_sources(tensorwire_objects PRIVATE dialect.cc)
+add_subdirectory(decode)
+add_subdirectory(encode)

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "codec/tensor_proto/decode/plan.h"
+
+namespace tensorwire::detail {
+
+/// Applies the size limits to the checked plans of one call, summed.
+class Budget {
+ public:
+  explicit Budget(const Limits& limits) : limits_(limits) {}
+
+  /// The plan's pieces must outlive the budget.
+  Status charge(const Plan& plan);
+
+ private:
+  /// A tensor of varints, whose fill is charged at its upper bound.
+  struct Estimate {
+    WireTensor wire;
+    Runs runs;
+    std::uint32_t field;
+    std::size_t count;
+    std::size_t element_size;
+  };
+
+  std::size_t settle_estimates();
+
+  const Limits& limits_;
+  std::size_t decoded_ = 0;
+  std::size_t fill_ = 0;
+  std::size_t estimated_fill_ = 0;
+  std::vector<Estimate> estimates_;
+};
+
+inline Status check_budget(const Plan& plan) {
+  const Limits& limits = plan.options->limits;
+  if (plan.decoded_bytes <= limits.max_decoded_bytes && plan.fill_bytes <= limits.max_fill_bytes) {
+    return {};
+  }
+  return Budget(limits).charge(plan);
+}
+
+}  // namespace tensorwire::detail

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+
+#include "codec/tensor_proto/decode/plan.h"
+#include "io/file.h"
+
+namespace tensorwire::detail {
+
+/// Where the raw bytes of an external tensor lie. There are Plan::raw_size() of them.
+struct ExternalData {
+  File file;
+  std::size_t offset;
+};
+
+/// Opens the file that a described tensor names, which must lie inside the options' folder, and
+/// checks the range against the file and the shape.
+Result<ExternalData> open_external_data(const Plan& plan);
+
+}  // namespace tensorwire::detail

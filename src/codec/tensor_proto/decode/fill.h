@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+
+#include "codec/tensor_proto/decode/plan.h"
+#include "tensorwire/tensor_view.h"
+
+// The third step of decoding: kernels write the destination.
+namespace tensorwire::detail {
+
+struct Filled {
+  Bytes bytes;                           // the elements, or the strings' characters
+  const std::size_t* offsets = nullptr;  // strings only
+  bool repeated = false;                 // the wire had fewer values than the shape
+
+  void point(TensorView& view, const Plan& plan) const {
+    TensorAccess::point(view, plan.dtype, plan.shape, bytes, offsets);
+  }
+};
+
+/// Writes a checked tensor to Plan::memory_size() bytes at `out`, which for strings must be
+/// aligned.
+Status fill(const Plan& plan, std::byte* out, Filled& filled);
+
+/// The part of fill that is for strings.
+Status fill_strings(const Plan& plan, std::byte* out, Filled& filled);
+
+}  // namespace tensorwire::detail

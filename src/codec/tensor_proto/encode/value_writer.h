@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "codec/elements/cast.h"
+#include "codec/tensor_proto/dialect.h"
+#include "codec/wire/wire_output.h"
+#include "tensorwire/tensor_view.h"
+
+namespace tensorwire::detail {
+
+enum class Form : std::uint8_t {
+  raw,
+  typed,
+  trimmed,  // typed, less a repeated tail
+  smallest,
+};
+
+Form form_of(Encoding encoding, DType dtype);
+
+/// A tensor's values as one field will hold them: sized first, then written. It borrows the view.
+class ValueWriter {
+ public:
+  /// Makes every check, so that writing cannot fail.
+  static Result<ValueWriter> size(const TensorView& tensor, const DialectRules& rules, Form form,
+                                  std::optional<DType> convert_to);
+
+  const DialectRules& rules() const { return *rules_; }
+  DType dtype() const { return cast_.to(); }
+  const Shape& shape() const { return tensor_->shape(); }
+  std::uint32_t field() const { return field_; }
+
+  /// Whether a tag and a length come before the bytes. Strings in their typed field bring their
+  /// own, and no field is written for no values.
+  bool is_framed() const {
+    if (role() == Role::strings) return false;
+    return size_ != 0 || (field_ == rules_->raw_field && rules_->raw_has_presence);
+  }
+  bool can_be_aligned() const { return field_ == rules_->raw_field && size_ != 0; }
+
+  /// What write adds.
+  std::size_t byte_size() const { return size_; }
+
+  /// `owner`, if there is one, keeps the tensor's elements alive.
+  void write(WireOutput& out, const std::shared_ptr<const void>& owner) const;
+
+ private:
+  ValueWriter(const TensorView& tensor, const DialectRules& rules, DType dtype);
+
+  Role role() const { return rules_->field(field_).role; }
+  std::size_t framed_size() const;
+  Status check_elements() const;
+  void choose(std::uint32_t field, std::size_t count);
+  std::size_t count_without_tail() const;
+
+  template <class Use>
+  void for_each_block(Use use) const;
+
+  const TensorView* tensor_;
+  const DialectRules* rules_;
+  Cast cast_;
+  std::uint32_t field_ = 0;
+  std::size_t count_ = 0;  // elements that are written
+  std::size_t size_ = 0;
+};
+
+}  // namespace tensorwire::detail

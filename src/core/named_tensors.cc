@@ -1,0 +1,38 @@
+#include "tensorwire/named_tensors.h"
+
+#include "core/status.h"
+#include "core/text.h"
+
+namespace tensorwire {
+
+void NamedTensors::set(std::string name, SharedTensor tensor) {
+  tensors_.insert_or_assign(std::move(name), std::move(tensor));
+}
+
+const SharedTensor* NamedTensors::find(std::string_view name) const& {
+  const auto found = tensors_.find(name);
+  return found == tensors_.end() ? nullptr : &found->second;
+}
+
+Result<TensorView> NamedTensors::view(std::string_view name) const& {
+  if (const SharedTensor* found = find(name)) return found->view();
+  std::string names;
+  for (const auto& entry : tensors_) names += (names.empty() ? "\"" : ", \"") + entry.first + '"';
+  return detail::fail(ErrorCode::not_found, 0, "no tensor is named \"", detail::printable(name),
+                      "\"; found ", empty() ? "none" : detail::printable(names));
+}
+
+bool NamedTensors::erase(std::string_view name) {
+  const auto found = tensors_.find(name);
+  if (found == tensors_.end()) return false;
+  tensors_.erase(found);
+  return true;
+}
+
+void NamedTensors::clear() noexcept { tensors_.clear(); }
+
+Error NamedTensors::about(std::string_view name, Error error) {
+  return detail::in_context("tensor \"" + std::string(name) + '"', std::move(error));
+}
+
+}  // namespace tensorwire

@@ -1,0 +1,101 @@
+#include "formats/npy/writer.h"
+
+#include <algorithm>
+#include <string_view>
+#include <vector>
+
+#include "codec/wire/wire_output.h"
+#include "core/memory.h"
+#include "formats/npy/header.h"
+#include "tensorwire/npy.h"
+
+namespace tensorwire {
+namespace detail {
+namespace {
+
+Result<std::size_t> padded_string_size(const TensorView& tensor) {
+  const Strings strings = *tensor.strings();
+  std::size_t longest = 1;
+  for (std::size_t i = 0; i < strings.size(); ++i) {
+    if (strings[i].ends_with('\0')) {
+      return fail(ErrorCode::lossy, 0, "string ", i,
+                  " ends in a NUL byte, which NumPy would take for padding and drop");
+    }
+    longest = std::max(longest, strings[i].size());
+  }
+  // One long string among many short ones would make megabytes into terabytes.
+  constexpr std::size_t tolerated_growth = 64;
+  const std::size_t padded = saturating_multiply(strings.size(), longest);
+  const std::size_t held = tensor.bytes().size() + strings.size() * sizeof(std::size_t);
+  if (padded > Limits().max_fill_bytes && padded / tolerated_growth > held) {
+    return fail(ErrorCode::limit_exceeded, 0, "NumPy pads each of these ", strings.size(),
+                " strings to the longest, which makes ", tensor.bytes().size(), " bytes into ",
+                padded, "; write a TensorProto instead");
+  }
+  return longest;
+}
+
+}  // namespace
+
+Result<NpyWriter> NpyWriter::prepare(const TensorView& tensor, std::optional<DType> convert_to) {
+  const DType dtype = convert_to.value_or(tensor.dtype());
+  if (dtype != tensor.dtype()) TW_TRY(Cast::check(tensor.dtype(), dtype));
+  const auto item_size =
+      dtype == DType::string ? padded_string_size(tensor) : Result(element_size(dtype));
+  TW_TRY(item_size);
+  auto header = format_npy_header(dtype, tensor.shape(), *item_size);
+  TW_TRY(header);
+
+  NpyWriter writer(tensor, dtype);
+  writer.item_size_ = *item_size;
+  writer.header_ = std::move(*header);
+  return writer;
+}
+
+Status NpyWriter::write(const Sink& sink) const {
+  TW_TRY(sink(bytes_of(header_)));
+  if (tensor_->dtype() == DType::string) return write_strings(sink);
+  return cast_.changes() ? write_converted(sink) : sink(tensor_->bytes());
+}
+
+Status NpyWriter::write_strings(const Sink& sink) const {
+  constexpr std::size_t block_size = std::size_t{64} << 10;
+  std::string block;
+  for (const std::string_view text : *tensor_->strings()) {
+    block.append(text).append(item_size_ - text.size(), '\0');
+    if (block.size() >= block_size) {
+      TW_TRY(sink(bytes_of(block)));
+      block.clear();
+    }
+  }
+  return sink(bytes_of(block));
+}
+
+Status NpyWriter::write_converted(const Sink& sink) const {
+  const std::size_t count = tensor_->shape().element_count();
+  std::vector<std::byte> block(std::min(count, npy_block_elements) * item_size_);
+  for (std::size_t first = 0; first < count; first += npy_block_elements) {
+    const std::size_t elements = std::min(npy_block_elements, count - first);
+    const Bytes rest = tensor_->bytes().subspan(first * element_size(tensor_->dtype()));
+    TW_TRY(cast_.apply(rest.data(), elements, block.data(), first));
+    TW_TRY(sink(Bytes(block).first(elements * item_size_)));
+  }
+  return {};
+}
+
+}  // namespace detail
+
+Result<std::string> encode_npy(TensorView tensor, const EncodeOptions& options) {
+  return detail::guarded([&]() -> Result<std::string> {
+    const auto writer = detail::NpyWriter::prepare(tensor, options.convert_to);
+    TW_TRY(writer);
+    detail::StringOutput file(writer->size());
+    TW_TRY(writer->write([&](Bytes bytes) {
+      file.append(bytes, nullptr);
+      return detail::Status();
+    }));
+    return std::move(file).finish();
+  });
+}
+
+}  // namespace tensorwire

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "codec/elements/cast.h"
+#include "io/replace_file.h"
+#include "tensorwire/tensor_view.h"
+
+namespace tensorwire::detail {
+
+/// A tensor that NumPy can hold, ready to be written. It borrows the view.
+class NpyWriter {
+ public:
+  static Result<NpyWriter> prepare(const TensorView& tensor, std::optional<DType> convert_to);
+
+  std::size_t size() const {
+    return header_.size() + tensor_->shape().element_count() * item_size_;
+  }
+
+  /// Fails if the sink does, or on an integer that does not fit its new dtype.
+  Status write(const Sink& sink) const;
+
+ private:
+  NpyWriter(const TensorView& tensor, DType dtype)
+      : tensor_(&tensor), cast_(tensor.dtype(), dtype) {}
+
+  Status write_strings(const Sink& sink) const;
+  Status write_converted(const Sink& sink) const;
+
+  const TensorView* tensor_;
+  Cast cast_;
+  std::size_t item_size_ = 0;
+  std::string header_;
+};
+
+}  // namespace tensorwire::detail

@@ -1,0 +1,61 @@
+#include "io/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+namespace tensorwire::detail {
+
+Error system_error(std::string_view action) {
+  const int number = errno;
+  return fail(number == ENOMEM ? ErrorCode::out_of_memory : ErrorCode::io, 0, "cannot ", action,
+              ": ", std::generic_category().message(number));
+}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+Result<File> File::open_for_reading(const std::filesystem::path& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return system_error("open the file");
+  return File(descriptor);
+}
+
+std::optional<std::size_t> File::regular_size() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return static_cast<std::size_t>(status.st_size);
+}
+
+Status File::read_at(std::size_t offset, std::span<std::byte> out) const {
+  while (!out.empty()) {
+    const ssize_t count = pread(descriptor_, out.data(), out.size(), static_cast<off_t>(offset));
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return system_error("read the file");
+    if (count == 0) {
+      return fail(ErrorCode::io, offset, "expected ", out.size(),
+                  " more bytes, found the end of the file: it shrank while it was read");
+    }
+    offset += static_cast<std::size_t>(count);
+    out = out.subspan(static_cast<std::size_t>(count));
+  }
+  return {};
+}
+
+Result<Mapping> File::map(std::size_t offset, std::size_t size) const {
+  if (size == 0) return Mapping{};
+  const std::size_t before = offset % static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  const std::size_t length = before + size;
+  void* start = mmap(nullptr, length, PROT_READ, MAP_PRIVATE, descriptor_,
+                     static_cast<off_t>(offset - before));
+  if (start == MAP_FAILED) return system_error("map the file");
+  return Mapping{Bytes(static_cast<const std::byte*>(start) + before, size),
+                 std::shared_ptr<void>(start, [length](void* pages) { munmap(pages, length); })};
+}
+
+}  // namespace tensorwire::detail

@@ -1,0 +1,242 @@
+#include <algorithm>
+#include <deque>
+#include <unordered_set>
+
+#include "message/edit/make_room.h"
+#include "message/edit/set_state.h"
+#include "message/edit/splice.h"
+#include "message/edit/stub.h"
+#include "message/find/search.h"
+#include "message/generic.h"
+#include "tensorwire/message.h"
+
+namespace tensorwire {
+namespace detail {
+namespace {
+
+bool has_values(const Scan& scan, const DialectRules& rules) {
+  for (std::uint32_t number = 1; number < field_number_limit; ++number) {
+    if (scan.has(number) && rules.field(number).holds_values()) return true;
+  }
+  return false;
+}
+
+// One tensor message, ready to be written. Its parts point at each other, so it never moves.
+struct Replacement {
+  Replacement(const ValueWriter& sized, KeptFields fields, const SharedTensor& source)
+      : payload(sized), kept(std::move(fields)), tensor(source) {}
+  Replacement(const Replacement&) = delete;
+  Replacement& operator=(const Replacement&) = delete;
+
+  ValueWriter payload;
+  KeptFields kept;
+  const SharedTensor& tensor;
+  Extras extras = kept.extras();
+  TensorWriter writer{payload, extras};
+};
+
+// Serializes a message as it is, finds its stubs, and splices the set's tensors in.
+class Serializer {
+ public:
+  Serializer(const SetState& set, const EncodeOptions& options)
+      : set_(set), options_(options), placed_(set.entries.size()) {
+    reading_.limits = {.max_fill_bytes = SIZE_MAX, .max_depth = INT32_MAX};
+  }
+
+  Status match(const Message& rest, const Schema& schema) {
+    auto wire = serialize_generic(rest);
+    TW_TRY(wire);
+    wire_ = std::move(*wire);
+    if (schema.root() == nullptr) return {};
+    return Search(Reader(bytes_of(wire_)), reading_.limits)
+        .run(*schema.root(), [this](const Site& site) { return match_site(site); });
+  }
+
+  /// The paths of added tensors that have no place yet. A parsed one that has none is an error.
+  Result<std::vector<std::string_view>> unplaced(bool may_add) const {
+    std::vector<std::string_view> paths;
+    for (std::size_t i = 0; i < placed_.size(); ++i) {
+      if (placed_[i]) continue;
+      paths.emplace_back(set_.entries[i].path);
+      if (set_.details[i].origin) {
+        return in_context(paths.back(),
+                          fail(ErrorCode::not_found, 0,
+                               "the stub that this tensor was parsed from is gone; erase the "
+                               "tensor, or set it where the stub is now"));
+      }
+      if (!may_add) {
+        return in_context(paths.back(),
+                          fail(ErrorCode::not_found, 0,
+                               "the path leads to no tensor field: it passes through a tensor of "
+                               "plain data, or is not spelled as TensorRef::path is"));
+      }
+    }
+    return paths;
+  }
+
+  Result<std::size_t> plan() {
+    TW_TRY(splice_.plan(Reader(bytes_of(wire_)), std::move(holes_)));
+    if (options_.align) {
+      splice_.settle([this](std::size_t tag, std::size_t position) -> std::size_t {
+        if (tag == emptied) return 0;
+        replacements_[tag].writer.align_at(position);
+        return replacements_[tag].writer.size();
+      });
+    }
+    TW_TRY(check_message_size(splice_.size()));
+    return splice_.size();
+  }
+
+  void write(WireOutput& out) const {
+    splice_.write(out, [&](std::size_t tag) {
+      if (tag != emptied) replacements_[tag].writer.write(out, replacements_[tag].tensor.owner());
+    });
+  }
+
+ private:
+  static constexpr std::size_t emptied = SIZE_MAX;
+
+  Result<bool> match_site(const Site& site) {
+    Plan plan(site.wire, reading_);
+    Scan scan;
+    Status described = describe(plan, scan);
+    if (!described && described.error().code != ErrorCode::invalid_tensor) {
+      return std::move(described).error();
+    }
+    // Unless the message has changed, its tensors mostly come in the set's own order.
+    const bool is_next = next_ < set_.entries.size() && set_.entries[next_].path == site.path;
+    const std::optional<std::size_t> index = is_next ? next_ : set_.index_of(site.path);
+    if (!index) {
+      // No reader takes an invalid tensor for zeros, so one is the caller's own business.
+      if (!described) return false;
+      if (is_opaque(plan)) return true;
+      if (plan.count == 0 || plan.external || has_values(scan, plan.rules())) return false;
+      return fail(ErrorCode::not_found, 0, "the set has no tensor for this stub of ",
+                  plan.wire_dtype, " and shape ", plan.shape, ", which would be read as zeros");
+    }
+
+    placed_[*index] = true;
+    next_ = *index + 1;
+    const SharedTensor& tensor = set_.entries[*index].tensor;
+    const std::optional<Origin>& origin = set_.details[*index].origin;
+    const std::optional<DType> convert_to =
+        conversion_in_message(tensor.dtype(), options_.convert_to);
+    if (origin) {
+      TW_TRY(check_same_stub(described ? &plan : nullptr, scan, tensor));
+      TW_TRY(check_not_moved(identify(name_of(site, scan), site.context), origin->identity));
+      const bool converts = convert_to && *convert_to != tensor.dtype();
+      if (origin->in_external_file && plan.external && !converts) return false;
+    }
+
+    const bool as_parsed = origin && options_.encoding == Encoding::automatic;
+    const auto payload = ValueWriter::size(
+        tensor.view(), plan.rules(),
+        as_parsed ? origin->form : form_of(options_.encoding, tensor.dtype()), convert_to);
+    TW_TRY(payload);
+    auto kept = fields_to_keep(site.wire, scan, plan.shape, *payload, origin.has_value());
+    TW_TRY(kept);
+    add_holes(site.wire, replacements_.emplace_back(*payload, std::move(*kept), tensor));
+    return false;
+  }
+
+  void add_holes(const WireTensor& wire, const Replacement& replacement) {
+    holes_.push_back({wire.pieces.front(), replacement.writer.largest_size(options_.align),
+                      replacements_.size() - 1});
+    for (const Reader& piece : wire.pieces.subspan(1)) holes_.push_back({piece, 0, emptied});
+  }
+
+  static Status check_same_stub(const Plan* stub, const Scan& scan, const SharedTensor& tensor) {
+    constexpr const char* remedy = "; set the tensor again to overwrite it, or erase it to keep it";
+    if (stub == nullptr || stub->wire_dtype != tensor.dtype() || stub->shape != tensor.shape()) {
+      return fail(ErrorCode::invalid_tensor, 0, "expected the stub of ", tensor.dtype(),
+                  " and shape ", tensor.shape(), " that was parsed here, found another", remedy);
+    }
+    if (has_values(scan, stub->rules())) {
+      return fail(ErrorCode::invalid_tensor, 0,
+                  "expected the stub that was parsed here, found a tensor with values", remedy);
+    }
+    return {};
+  }
+
+  // A name that is new is a renaming. One that another tensor had means that stubs have moved.
+  Status check_not_moved(Identity found, Identity expected) {
+    if (found.name == expected.name && found.context == expected.context) return {};
+    if (names_.empty()) {
+      for (const Identity& identity : set_.parsed) {
+        names_.insert(identity.name);
+        contexts_.insert(identity.context);
+      }
+    }
+    const bool moved = (found.name != expected.name && names_.contains(found.name)) ||
+                       (found.context != expected.context && contexts_.contains(found.context));
+    if (!moved) return {};
+    return fail(ErrorCode::invalid_tensor, 0,
+                "expected the stub that was parsed here, found one from another place; paths are "
+                "positions, so set each moved tensor at its new path");
+  }
+
+  const SetState& set_;
+  const EncodeOptions& options_;
+  DecodeOptions reading_;
+  std::string wire_;
+  std::vector<bool> placed_;  // of each entry
+  std::size_t next_ = 0;
+  std::deque<Replacement> replacements_;
+  std::vector<Splice::Hole> holes_;
+  Splice splice_;
+  std::unordered_set<std::size_t> names_;
+  std::unordered_set<std::size_t> contexts_;
+};
+
+// Calls `write(serializer, size)` once every tensor has its place and every check has passed.
+template <class Write>
+auto serialize_with(const Message& rest, const TensorSet& tensors, const EncodeOptions& options,
+                    Write write) {
+  return guarded([&]() -> decltype(write(std::declval<const Serializer&>(), 0)) {
+    const SetState none;
+    const SetState& set = tensors.empty() ? none : *SetAccess::state(tensors);
+    const Schema schema(*rest.GetDescriptor());
+    std::optional<Serializer> serializer(std::in_place, set, options);
+    TW_TRY(serializer->match(rest, schema));
+
+    auto added = serializer->unplaced(true);
+    TW_TRY(added);
+    if (!added->empty()) {
+      const std::unique_ptr<Message> roomy(rest.New());
+      roomy->CopyFrom(rest);
+      TW_TRY(make_room(*roomy, std::move(*added)));
+      TW_TRY(serializer.emplace(set, options).match(*roomy, schema));
+      TW_TRY(serializer->unplaced(false));
+    }
+    const auto size = serializer->plan();
+    TW_TRY(size);
+    return write(*serializer, *size);
+  });
+}
+
+}  // namespace
+}  // namespace detail
+
+Result<std::string> serialize(const google::protobuf::Message& rest, const TensorSet& tensors,
+                              const EncodeOptions& options) {
+  return detail::serialize_with(
+      rest, tensors, options,
+      [](const detail::Serializer& serializer, std::size_t size) -> Result<std::string> {
+        detail::StringOutput out(size);
+        serializer.write(out);
+        return std::move(out).finish();
+      });
+}
+
+Result<Parts> serialize_parts(const google::protobuf::Message& rest, const TensorSet& tensors,
+                              const EncodeOptions& options) {
+  return detail::serialize_with(
+      rest, tensors, options,
+      [](const detail::Serializer& serializer, std::size_t) -> Result<Parts> {
+        detail::PartsBuilder out(detail::PartsBuilder::worth_a_slice);
+        serializer.write(out);
+        return std::move(out).finish();
+      });
+}
+
+}  // namespace tensorwire
