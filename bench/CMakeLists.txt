@@ -25,6 +25,13 @@ target_compile_definitions(tensorwire_bench PRIVATE
   TENSORWIRE_BENCH_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}, $<CONFIG>"
   TENSORWIRE_BENCH_XSIMD="${xsimd_VERSION}" TENSORWIRE_BENCH_EIGEN="${Eigen3_VERSION}")
 
+# The kernels that no call of the core shows alone.
+add_executable(tensorwire_kernel_bench kernel_bench.cc)
+tensorwire_source_target(tensorwire_kernel_bench)
+target_include_directories(tensorwire_kernel_bench PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(tensorwire_kernel_bench PRIVATE
+  tensorwire_race tensorwire_simd benchmark::benchmark)
+
 # report.py runs every program here whose name ends in _bench.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 if(TARGET tensorwire::weights)

@@ -48,7 +48,7 @@ class Race {
   /// The counter `measure` must be at most `factor` times the counter `baseline`.
   void expect_within(const std::string& measure, double factor, const std::string& baseline);
   /// Shows the row although it has no target.
-  void expect_nothing() { expect_faster("protobuf", 0); }
+  void expect_nothing(const std::string& baseline = "protobuf") { expect_faster(baseline, 0); }
   /// Records a count that must be 0.
   void expect_none(const std::string& measure, std::size_t count);
 

@@ -11,10 +11,15 @@ check_cxx_symbol_exists(__x86_64__ "" TENSORWIRE_TARGET_X86_64)
 check_cxx_symbol_exists(__aarch64__ "" TENSORWIRE_TARGET_AARCH64)
 
 if(TENSORWIRE_TARGET_X86_64)
-  target_sources(tensorwire_simd PRIVATE tables.cc sse42/kernels.cc avx2/kernels.cc)
-  set_source_files_properties(sse42/kernels.cc PROPERTIES COMPILE_OPTIONS "-msse4.2;-mpopcnt")
+  target_sources(tensorwire_simd PRIVATE
+    tables.cc sse42/kernels.cc avx2/kernels.cc x86/crc32c.cc x86/crc32c_folding.cc)
+  set_source_files_properties(sse42/kernels.cc x86/crc32c.cc PROPERTIES COMPILE_OPTIONS
+    "-msse4.2;-mpopcnt")
+  set_source_files_properties(x86/crc32c_folding.cc PROPERTIES COMPILE_OPTIONS
+    "-mavx2;-mpclmul;-mvpclmulqdq")
   set_source_files_properties(avx2/kernels.cc PROPERTIES COMPILE_OPTIONS
     "-mavx2;-mbmi;-mbmi2;-mf16c;-mlzcnt;-mpopcnt")
 elseif(TENSORWIRE_TARGET_AARCH64)
-  target_sources(tensorwire_simd PRIVATE tables.cc neon/kernels.cc)
+  target_sources(tensorwire_simd PRIVATE tables.cc neon/kernels.cc neon/crc32c.cc)
+  set_source_files_properties(neon/crc32c.cc PROPERTIES COMPILE_OPTIONS "-march=armv8-a+crc")
 endif()

@@ -8,29 +8,45 @@
 
 #if defined(__x86_64__)
 #include "simd/x86/cpu.h"
+#elif defined(__aarch64__)
+#include "simd/neon/cpu.h"
 #endif
 
 namespace tensorwire::simd {
 namespace {
 
-struct RunnableSets {
-  std::array<const Kernels*, 3> sets{};
-  std::size_t count = 0;
-
-  void add(const Kernels& set) { sets[count++] = &set; }
-};
-
-RunnableSets detect() {
-  RunnableSets runnable;
+// Holds copies of the tables, so that a set can take a kernel from elsewhere to suit this CPU.
+class RunnableSets {
+ public:
+  RunnableSets() {
 #if defined(__x86_64__)
-  if (x86::can_run_avx2()) runnable.add(avx2_kernels);
-  if (x86::can_run_sse42()) runnable.add(sse42_kernels);
+    Kernels avx2 = avx2_kernels;
+    if (x86::can_fold_crc()) avx2.crc32c = crc32c_by_folding;
+    if (x86::can_run_avx2()) add(avx2);
+    if (x86::can_run_sse42()) add(sse42_kernels);
 #elif defined(__aarch64__)
-  runnable.add(neon_kernels);
+    Kernels neon = neon_kernels;
+    if (!neon::has_crc_instruction()) neon.crc32c = scalar_kernels.crc32c;
+    add(neon);
 #endif
-  runnable.add(scalar_kernels);
-  return runnable;
-}
+    add(scalar_kernels);
+  }
+
+  [[nodiscard]] std::span<const Kernels* const> list() const { return {list_.data(), count_}; }
+
+ private:
+  static constexpr std::size_t most_sets = 4;
+
+  void add(const Kernels& set) {
+    sets_[count_] = set;
+    list_[count_] = &sets_[count_];
+    ++count_;
+  }
+
+  std::array<Kernels, most_sets> sets_{};
+  std::array<const Kernels*, most_sets> list_{};
+  std::size_t count_ = 0;
+};
 
 const Kernels& choose() {
   if (const char* wanted = std::getenv("TENSORWIRE_KERNELS")) {
@@ -44,8 +60,8 @@ const Kernels& choose() {
 }  // namespace
 
 std::span<const Kernels* const> available() {
-  static const RunnableSets runnable = detect();
-  return {runnable.sets.data(), runnable.count};
+  static const RunnableSets runnable;
+  return runnable.list();
 }
 
 const Kernels& active() {

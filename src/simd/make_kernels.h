@@ -4,15 +4,14 @@
 
 #include "simd/float_formats.h"
 #include "simd/kernels.h"
-#include "simd/scalar/crc32c.h"
-#include "simd/scalar/transpose.h"
 
-// Fills a Kernels table from the functions of one namespace, in the order of the enums.
+// Fills a Kernels table from the functions of one namespace, in the order of the enums. The
+// checksum needs other instructions than the rest, so it is named apart.
 #define TENSORWIRE_EACH_SOURCE(kernel)                                                       \
   {kernel<std::uint8_t>,  kernel<std::int8_t>,  kernel<std::uint16_t>, kernel<std::int16_t>, \
    kernel<std::uint32_t>, kernel<std::int32_t>, kernel<std::uint64_t>}
 
-#define TENSORWIRE_MAKE_KERNELS(set_name, set)                                                     \
+#define TENSORWIRE_MAKE_KERNELS(set_name, set, checksum)                                           \
   Kernels {                                                                                        \
     .name = (set_name),                                                                            \
     .decode_varints = {set::decode_varints<std::uint8_t>, set::decode_varints<std::uint16_t>,      \
@@ -32,7 +31,6 @@
           set::convert_floats<Float64, Float32>, nullptr}},                                        \
     .copy = set::copy, .stream_copy = set::stream_copy, .fill = set::fill,                         \
     .find_bad_bool = set::find_bad_bool,                                                           \
-    .transpose = {scalar::transpose<1>, scalar::transpose<2>, scalar::transpose<4>,                \
-                  scalar::transpose<8>},                                                           \
-    .crc32c = scalar::crc32c,                                                                      \
+    .transpose = {set::transpose<1>, set::transpose<2>, set::transpose<4>, set::transpose<8>},     \
+    .crc32c = (checksum),                                                                          \
   }

@@ -10,4 +10,9 @@ extern const Kernels sse42_kernels;
 extern const Kernels avx2_kernels;
 extern const Kernels neon_kernels;
 
+/// With SSE4.2, or Arm's CRC extension.
+std::uint32_t crc32c_by_instruction(std::uint32_t crc, const std::byte* in, std::size_t size);
+/// With AVX2 and VPCLMULQDQ.
+std::uint32_t crc32c_by_folding(std::uint32_t crc, const std::byte* in, std::size_t size);
+
 }  // namespace tensorwire::simd

@@ -62,6 +62,18 @@ std::string transcript(const simd::Kernels& set, const Buffer& in) {
     set.fill(in.data(), size, out.data(), in.size() / size);
     all += text_of(out, out.size());
   }
+  all += std::to_string(set.crc32c(static_cast<std::uint32_t>(in.size()), in.data(), in.size()));
+
+  for (std::size_t kind = 0; kind < 4 && !in.empty(); ++kind) {
+    const std::size_t size = std::size_t{1} << kind;
+    const std::size_t columns = 1 + static_cast<std::size_t>(in.front()) % 40;
+    const std::size_t rows = in.size() / (columns * size);
+    Buffer out(rows * columns * size);
+    set.transpose[kind](in.data() + (in.size() - out.size()),
+                        static_cast<std::ptrdiff_t>(columns * size), rows, columns, out.data(),
+                        static_cast<std::ptrdiff_t>(rows * size));
+    all += text_of(out, out.size());
+  }
   return all;
 }
 

@@ -67,6 +67,8 @@ TENSORWIRE_INLINE U8 shuffle(U8 bytes, U8 indices) { return _mm256_shuffle_epi8(
 /// Alternates the elements of the first, or second, halves of each lane of `a` and `b`.
 TENSORWIRE_INLINE U8 interleave_low(U8 a, U8 b) { return _mm256_unpacklo_epi8(a, b); }
 TENSORWIRE_INLINE U8 interleave_high(U8 a, U8 b) { return _mm256_unpackhi_epi8(a, b); }
+TENSORWIRE_INLINE U16 interleave_low(U16 a, U16 b) { return _mm256_unpacklo_epi16(a, b); }
+TENSORWIRE_INLINE U16 interleave_high(U16 a, U16 b) { return _mm256_unpackhi_epi16(a, b); }
 TENSORWIRE_INLINE U32 interleave_low(U32 a, U32 b) { return _mm256_unpacklo_epi32(a, b); }
 TENSORWIRE_INLINE U32 interleave_high(U32 a, U32 b) { return _mm256_unpackhi_epi32(a, b); }
 TENSORWIRE_INLINE U64 interleave_low(U64 a, U64 b) { return _mm256_unpacklo_epi64(a, b); }

@@ -2,6 +2,7 @@
 
 #include "simd/generic/bytes.h"
 #include "simd/generic/floats.h"
+#include "simd/generic/transpose.h"
 #include "simd/generic/varint_decode.h"
 #include "simd/generic/varint_encode.h"
 #include "simd/generic/varint_size.h"
@@ -10,6 +11,6 @@
 
 namespace tensorwire::simd {
 
-constinit const Kernels neon_kernels = TENSORWIRE_MAKE_KERNELS("neon", neon);
+constinit const Kernels neon_kernels = TENSORWIRE_MAKE_KERNELS("neon", neon, crc32c_by_instruction);
 
 }  // namespace tensorwire::simd

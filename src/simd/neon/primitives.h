@@ -88,6 +88,8 @@ TENSORWIRE_INLINE U8 shuffle(U8 bytes, U8 indices) { return vqtbl1q_u8(bytes, in
 
 TENSORWIRE_INLINE U8 interleave_low(U8 a, U8 b) { return vzip1q_u8(a, b); }
 TENSORWIRE_INLINE U8 interleave_high(U8 a, U8 b) { return vzip2q_u8(a, b); }
+TENSORWIRE_INLINE U16 interleave_low(U16 a, U16 b) { return vzip1q_u16(a, b); }
+TENSORWIRE_INLINE U16 interleave_high(U16 a, U16 b) { return vzip2q_u16(a, b); }
 TENSORWIRE_INLINE U32 interleave_low(U32 a, U32 b) { return vzip1q_u32(a, b); }
 TENSORWIRE_INLINE U32 interleave_high(U32 a, U32 b) { return vzip2q_u32(a, b); }
 TENSORWIRE_INLINE U64 interleave_low(U64 a, U64 b) { return vzip1q_u64(a, b); }

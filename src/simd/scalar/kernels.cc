@@ -1,11 +1,13 @@
 #include "simd/make_kernels.h"
 #include "simd/scalar/bytes.h"
+#include "simd/scalar/crc32c.h"
 #include "simd/scalar/floats.h"
+#include "simd/scalar/transpose.h"
 #include "simd/scalar/varint.h"
 #include "simd/sets.h"
 
 namespace tensorwire::simd {
 
-constinit const Kernels scalar_kernels = TENSORWIRE_MAKE_KERNELS("scalar", scalar);
+constinit const Kernels scalar_kernels = TENSORWIRE_MAKE_KERNELS("scalar", scalar, scalar::crc32c);
 
 }  // namespace tensorwire::simd

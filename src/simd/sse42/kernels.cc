@@ -2,6 +2,7 @@
 
 #include "simd/generic/bytes.h"
 #include "simd/generic/floats.h"
+#include "simd/generic/transpose.h"
 #include "simd/generic/varint_decode.h"
 #include "simd/generic/varint_encode.h"
 #include "simd/generic/varint_size.h"
@@ -10,6 +11,7 @@
 
 namespace tensorwire::simd {
 
-constinit const Kernels sse42_kernels = TENSORWIRE_MAKE_KERNELS("sse4.2", sse42);
+constinit const Kernels sse42_kernels =
+    TENSORWIRE_MAKE_KERNELS("sse4.2", sse42, crc32c_by_instruction);
 
 }  // namespace tensorwire::simd

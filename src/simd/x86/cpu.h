@@ -24,4 +24,8 @@ static inline bool can_run_avx2() {
          has_ecx_bit(0x80000001, bit_LZCNT);
 }
 
+static inline bool can_fold_crc() {
+  return can_run_avx2() && __builtin_cpu_supports("pclmul") && __builtin_cpu_supports("vpclmulqdq");
+}
+
 }  // namespace tensorwire::simd::x86

@@ -1,0 +1,136 @@
+#pragma once
+
+#include <cstdlib>
+#include <type_traits>
+
+#include "simd/generic/bytes.h"
+#include "simd/generic/isa.h"
+#include "simd/scalar/transpose.h"
+
+namespace tensorwire::simd::TENSORWIRE_ISA {
+
+using scalar::row_at;
+
+template <std::size_t Size>
+using BatchOfSize =
+    std::conditional_t<Size == 1, U8,
+                       std::conditional_t<Size == 2, U16, std::conditional_t<Size == 4, U32, U64>>>;
+
+/// The unit of work is a lane wide in the input, and a batch wide in the output.
+template <std::size_t Size>
+inline constexpr std::size_t unit_columns = lane_size / Size;
+template <std::size_t Size>
+inline constexpr std::size_t unit_rows = batch_size / Size;
+
+// Each lane holds a square. Interleaving its upper rows with its lower ones, once for each bit of a
+// row's number, transposes it:
+//
+//   a0 a1 a2 a3      a0 c0 a1 c1      a0 b0 c0 d0
+//   b0 b1 b2 b3  ->  a2 c2 a3 c3  ->  a1 b1 c1 d1
+//   c0 c1 c2 c3      b0 d0 b1 d1      a2 b2 c2 d2
+//   d0 d1 d2 d3      b2 d2 b3 d3      a3 b3 c3 d3
+template <std::size_t Size>
+TENSORWIRE_INLINE void transpose_unit(const std::byte* in, std::ptrdiff_t in_stride, std::byte* out,
+                                      std::ptrdiff_t out_stride) {
+  using B = BatchOfSize<Size>;
+  constexpr std::size_t side = unit_columns<Size>;
+  B rows[side];
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < side; ++i) {
+    rows[i] = as<B>(
+        load_lanes(row_at(in, in_stride, i), row_at(in, in_stride, i + unit_rows<Size> - side)));
+  }
+#pragma GCC unroll 4
+  for (std::size_t round = 1; round < side; round *= 2) {
+    B mixed[side];
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < side / 2; ++i) {
+      mixed[2 * i] = interleave_low(rows[i], rows[i + side / 2]);
+      mixed[2 * i + 1] = interleave_high(rows[i], rows[i + side / 2]);
+    }
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < side; ++i) rows[i] = mixed[i];
+  }
+#pragma GCC unroll 16
+  for (std::size_t i = 0; i < side; ++i) store_batch(row_at(out, out_stride, i), rows[i]);
+}
+
+/// A tile reads and writes several lines of each row, and fits the second-level cache.
+template <std::size_t Size>
+inline constexpr std::size_t tile_columns = Size <= 2 ? 128 : 64;
+template <std::size_t Size>
+inline constexpr std::size_t tile_rows = (std::size_t{64} << 10) / (tile_columns<Size> * Size);
+
+TENSORWIRE_INLINE void prefetch_run(const std::byte* row, std::ptrdiff_t ahead, std::size_t size) {
+  for (std::size_t i = 0; i < size + line_size; i += line_size) {
+    prefetch(row, static_cast<std::size_t>(ahead) + i);
+  }
+}
+
+/// At least one unit each way. The last units overlap those before them.
+template <std::size_t Size>
+[[gnu::noinline]] void transpose_tile(const std::byte* in, std::ptrdiff_t in_stride,
+                                      std::size_t rows, std::size_t columns, std::byte* out,
+                                      std::ptrdiff_t out_stride, bool prefetches) {
+  const std::size_t last = columns - unit_columns<Size>;
+  for (std::size_t next = 0; next < rows; next += unit_rows<Size>) {
+    const std::size_t row = smaller(next, rows - unit_rows<Size>);
+    const std::byte* const from = row_at(in, in_stride, row);
+    std::byte* const to = out + row * Size;
+    for (std::size_t i = 0; prefetches && i < unit_rows<Size>; ++i) {
+      prefetch_run(from, static_cast<std::ptrdiff_t>(unit_rows<Size> + i) * in_stride,
+                   columns * Size);
+    }
+    for (std::size_t column = 0;; column = smaller(column + unit_columns<Size>, last)) {
+      transpose_unit<Size>(from + column * Size, in_stride, row_at(to, out_stride, column),
+                           out_stride);
+      if (column == last) break;
+    }
+  }
+}
+
+// Rows that lie a power of two apart share a few sets of the cache, and evict each other's lines
+// before those are full. So a large output is made in a tile whose rows are an odd number of lines
+// apart, and copied from there a row at a time.
+template <std::size_t Size>
+void transpose(const std::byte* in, std::ptrdiff_t in_stride, std::size_t rows, std::size_t columns,
+               std::byte* out, std::ptrdiff_t out_stride) {
+  if (rows < unit_rows<Size> || columns < unit_columns<Size>) {
+    scalar::transpose<Size>(in, in_stride, rows, columns, out, out_stride);
+    return;
+  }
+  constexpr std::size_t kib = 1024;
+  constexpr std::size_t pitch = tile_rows<Size> * Size + line_size;
+  const std::size_t size = rows * columns * Size;
+  const auto out_step = static_cast<std::size_t>(out_stride < 0 ? -out_stride : out_stride);
+  const bool direct = size <= 8 * kib || columns <= 8 || out_step <= 4 * line_size ||
+                      (out_step % (8 * line_size) != 0 && columns * out_step <= 256 * kib);
+  const bool prefetches = size >= 2048 * kib && columns > tile_columns<Size>;
+  // Too large for a small thread's stack. Without it, the result is the same.
+  void* const memory = direct ? nullptr : std::malloc(tile_columns<Size> * pitch + line_size);
+  auto* tile = static_cast<std::byte*>(memory);
+  if (tile != nullptr) tile += to_next(line_size, tile);
+
+  for (std::size_t next_column = 0; next_column < columns; next_column += tile_columns<Size>) {
+    const std::size_t column = smaller(next_column, columns - unit_columns<Size>);
+    const std::size_t width = smaller(tile_columns<Size>, columns - column);
+    for (std::size_t next_row = 0; next_row < rows; next_row += tile_rows<Size>) {
+      const std::size_t row = smaller(next_row, rows - unit_rows<Size>);
+      const std::size_t height = smaller(tile_rows<Size>, rows - row);
+      const std::byte* const from = row_at(in, in_stride, row) + column * Size;
+      std::byte* const to = row_at(out, out_stride, column) + row * Size;
+      if (tile == nullptr) {
+        transpose_tile<Size>(from, in_stride, height, width, to, out_stride, prefetches);
+        continue;
+      }
+      transpose_tile<Size>(from, in_stride, height, width, tile, pitch, prefetches);
+      for (std::size_t i = 0; i < width; ++i) {
+        if (prefetches) prefetch_run(row_at(to, out_stride, i), 4 * out_stride, height * Size);
+        copy(tile + i * pitch, height * Size, row_at(to, out_stride, i));
+      }
+    }
+  }
+  std::free(memory);
+}
+
+}  // namespace tensorwire::simd::TENSORWIRE_ISA
