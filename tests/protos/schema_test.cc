@@ -67,7 +67,15 @@ class Schemas : public testing::TestWithParam<Upstream> {
   void expect_same(const Descriptor& theirs, const Descriptor& ours) {
     ASSERT_EQ(ours.full_name(), shipped_name(theirs));
     if (!visited_.insert(&theirs).second) return;
-    ASSERT_EQ(fields_of(ours), fields_of(theirs)) << theirs.full_name();
+    auto our_fields = fields_of(ours);
+    auto their_fields = fields_of(theirs);
+    // The descriptors have only the part of Serving's messages that Predict's tensors need.
+    if (std::string(theirs.full_name()).starts_with("tensorflow.serving.")) {
+      std::erase_if(our_fields, [&](const auto& f) { return !their_fields.contains(f.first); });
+    }
+    // Servers disagree on this field's type, so we leave it unknown.
+    if (theirs.name() == "ModelMetadataResponse") their_fields.erase(6);
+    ASSERT_EQ(our_fields, their_fields) << theirs.full_name();
     for (int i = 0; i < theirs.enum_type_count(); ++i) {
       const EnumDescriptor* nested = ours.FindEnumTypeByName(theirs.enum_type(i)->name());
       ASSERT_NE(nested, nullptr) << theirs.enum_type(i)->full_name();
@@ -75,6 +83,7 @@ class Schemas : public testing::TestWithParam<Upstream> {
     }
     for (int i = 0; i < theirs.field_count(); ++i) {
       const FieldDescriptor& field = *theirs.field(i);
+      if (!their_fields.contains(field.number())) continue;
       const FieldDescriptor& shipped = *ours.FindFieldByNumber(field.number());
       if (field.enum_type() != nullptr) {
         EXPECT_EQ(values_of(*shipped.enum_type()), values_of(*field.enum_type()));
@@ -120,6 +129,13 @@ INSTANTIATE_TEST_SUITE_P(
                              "hydrosphere.tensorflow",
                              "tensorwire.proto.hydrosphere",
                              {"TensorProto"}},
+                    Upstream{
+                        "kserve/inference.desc",
+                        "inference",
+                        "tensorwire.proto.inference",
+                        {"ModelInferRequest", "ModelStreamInferResponse", "ModelMetadataRequest",
+                         "ModelMetadataResponse", "ModelReadyRequest", "ModelReadyResponse",
+                         "ServerLiveResponse", "ServerReadyResponse", "ServerMetadataResponse"}},
                     Upstream{"onnx/onnx.desc",
                              "onnx",
                              "tensorwire.proto.onnx",
