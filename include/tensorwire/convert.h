@@ -11,7 +11,8 @@ TENSORWIRE_API Result<Tensor> to_tensor(TensorView tensor);
 /// Copies with a change of dtype, by the rules of `convert_to`:
 ///
 ///  - float16, bfloat16, float32 and float64 among each other, rounded once to nearest even;
-///  - float8 and float4 kinds, and integers, to float32;
+///  - float8 and float4 kinds, and integers, to any of those four, also rounded once;
+///  - bool to 0 and 1 of any number;
 ///  - integers among each other, where a value that does not fit is a `lossy` error;
 ///  - any dtype to itself.
 ///

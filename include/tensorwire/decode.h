@@ -1,10 +1,10 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
-#include <ranges>
-#include <span>
 #include <string>
 
+#include "tensorwire/destination.h"
 #include "tensorwire/input.h"
 #include "tensorwire/options.h"
 #include "tensorwire/tensor.h"
@@ -36,21 +36,16 @@ TENSORWIRE_API Result<void> decode_into(Input wire, Tensor& reused,
                                         const DecodeOptions& options = {});
 
 namespace detail {
-TENSORWIRE_API Result<Shape> decode_into_bytes(const Input& wire, DType dtype,
-                                               std::span<std::byte> out,
-                                               const DecodeOptions& options);
+TENSORWIRE_API Result<Shape> decode_to(const Input& wire, const Destination& out,
+                                       const DecodeOptions& options);
 }
 
-/// Decodes into the start of `out`, whose element type must match the dtype after `convert_to`.
-///
-/// Elements past the tensor's are never touched. A fault in the values themselves leaves the
-/// tensor's part of `out` unspecified; any other failure leaves all of it as it was.
-template <detail::ElementRange R>
-  requires detail::Writable<R> && std::ranges::borrowed_range<R>
-Result<Shape> decode_into(Input wire, R&& out, const DecodeOptions& options = {}) {
-  const std::span elements(std::ranges::data(out), std::ranges::size(out));
-  return detail::decode_into_bytes(wire, dtype_of<std::ranges::range_value_t<R>>,
-                                   std::as_writable_bytes(elements), options);
+/// Decodes into any other destination that tensorwire/destination.h lists, and gives the tensor's
+/// shape. Elements past the tensor's are never touched.
+template <detail::IsDestination D>
+  requires(!std::same_as<D, Tensor&>)
+Result<Shape> decode_into(Input wire, D&& out, const DecodeOptions& options = {}) {
+  return detail::decode_to(wire, detail::destination_of(out), options);
 }
 
 /// Points at the values inside `wire`, or says why it cannot (`not_viewable`): they have to be one

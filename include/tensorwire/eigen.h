@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "tensorwire/detail/eigen_destination.h"
 #include "tensorwire/tensorwire.h"
 
 // Eigen maps over tensors. This header also lets every encoder, save and to_tensor take Eigen's

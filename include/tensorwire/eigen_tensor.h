@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <unsupported/Eigen/CXX11/Tensor>
 
+#include "tensorwire/detail/eigen_tensor_destination.h"
 #include "tensorwire/eigen.h"
 
 // As tensorwire/eigen.h, for Eigen's tensors of any rank and either storage order, and for their

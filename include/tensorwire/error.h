@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdio>
+#include <cstdlib>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -45,5 +47,19 @@ class TENSORWIRE_API Exception : public std::runtime_error {
  private:
   Error error_;
 };
+
+namespace detail {
+
+/// Throws Exception; with -fno-exceptions, prints the error and aborts.
+[[noreturn]] inline void raise(const Error& error) {
+#ifdef __cpp_exceptions
+  throw Exception(error);
+#else
+  std::fprintf(stderr, "tensorwire: %s\n", error.message.c_str());
+  std::abort();
+#endif
+}
+
+}  // namespace detail
 
 }  // namespace tensorwire

@@ -1,5 +1,10 @@
 #pragma once
 
+// Unlike #error, a missing header ends the compilation at once.
+#if __cplusplus <= 201703L
+#include "tensorwire needs C++20: compile with -std=c++20"
+#endif
+
 #include <bit>
 
 /// Marks what a shared build exports.

@@ -14,7 +14,8 @@ TENSORWIRE_API Result<TensorInfo> inspect_npy(Input file, const DecodeOptions& o
 
 /// Reads versions 1 to 3, in C or Fortran order and either byte order. Byte strings lose their
 /// trailing NULs, as in NumPy, and Unicode strings become UTF-8. Object, structured, date and long
-/// double arrays are `unsupported`. Bytes after the array are `lossy` unless `lenient` is set.
+/// double arrays are `unsupported`. Bytes after the array, but for a line end, are `lossy` unless
+/// `lenient` is set. Any bool but 0 is true.
 TENSORWIRE_API Result<Tensor> decode_npy(Input file, const DecodeOptions& options = {});
 
 /// Writes version 1, with the values at a multiple of 64 bytes; of the options, only `convert_to`

@@ -46,6 +46,9 @@ struct DecodeOptions {
   Limits limits{};
   /// The folder that ONNX external data is relative to. While it is empty, no file is opened.
   std::filesystem::path external_data_dir{};
+  /// One more folder that symbolic links in that one may lead into. For a model cache, which keeps
+  /// files as links to blobs, it is the folder that the model's own path resolves to.
+  std::optional<std::filesystem::path> linked_data_dir{};
 };
 
 struct EncodeOptions {

@@ -19,8 +19,9 @@ concept Owner = requires { typename T::Temporary; };
 
 /// A value, or the Error that prevented it.
 ///
-/// `*` and `->` need a value, and error() needs an error; value() checks, and throws Exception.
-/// A temporary Result gives its value by value, so nothing is left pointing into it.
+/// `*` and `->` need a value, and error() needs an error; value() checks, and throws Exception
+/// (with -fno-exceptions, it prints the error and aborts). A temporary Result gives its value by
+/// value, so nothing is left pointing into it.
 template <class T>
 class [[nodiscard]] Result {
  public:
@@ -96,7 +97,7 @@ class [[nodiscard]] Result {
   }
 
   void check() const {
-    if (!ok_) throw Exception(error_);
+    if (!ok_) detail::raise(error_);
   }
 
   union {
@@ -118,7 +119,7 @@ class [[nodiscard]] Result<void> {
   explicit operator bool() const noexcept { return !error_; }
 
   void value() const {
-    if (error_) throw Exception(*error_);
+    if (error_) detail::raise(*error_);
   }
 
   const Error& error() const& noexcept { return *error_; }

@@ -22,11 +22,26 @@ class SharedTensor : public detail::OwnedView {
 
   const std::shared_ptr<const void>& owner() const noexcept { return owner_; }
 
-  /// Whether the elements are a file's own pages, from map_file() or TensorRef::map().
+  /// Whether the elements are a file's own pages, as from map_file().
   bool is_mapped() const noexcept { return mapped_ && owner_ != nullptr; }
+
+  /// As TensorView's, with the same owner.
+  Result<SharedTensor> reshaped(Shape shape) const {
+    return share(view_.reshaped(std::move(shape)));
+  }
+  Result<SharedTensor> rows(std::size_t first, std::size_t count) const {
+    return share(view_.rows(first, count));
+  }
 
  private:
   friend struct detail::TensorAccess;
+
+  Result<SharedTensor> share(Result<TensorView> part) const {
+    if (!part) return std::move(part).error();
+    SharedTensor shared(std::move(*part), owner_);
+    shared.mapped_ = mapped_;
+    return shared;
+  }
 
   explicit SharedTensor(const std::shared_ptr<const Tensor>& tensor)
       : OwnedView(tensor->view()), owner_(tensor) {}

@@ -59,6 +59,17 @@ class TENSORWIRE_API Tensor : public detail::OwnedView {
 
   Result<Tensor> clone() const;
 
+  /// Gives the same elements another shape, which must have as many.
+  Result<void> reshape(Shape shape);
+
+  Result<TensorView> reshaped(Shape shape) const& { return view_.reshaped(std::move(shape)); }
+  Result<TensorView> reshaped(Shape shape) const&& = delete;
+
+  Result<TensorView> rows(std::size_t first, std::size_t count) const& {
+    return view_.rows(first, count);
+  }
+  Result<TensorView> rows(std::size_t first, std::size_t count) const&& = delete;
+
   using OwnedView::bytes;
   using OwnedView::values;
 

@@ -31,6 +31,19 @@ class TENSORWIRE_API TensorRef {
   Result<Tensor> decode(const DecodeOptions& options) const;
   Result<void> decode_into(Tensor& reused) const;
 
+  /// Into any other destination that tensorwire/destination.h lists; gives the tensor's shape.
+  template <detail::IsDestination D>
+    requires(!std::same_as<D, Tensor&>)
+  Result<Shape> decode_into(D&& out) const {
+    return decode_to(detail::destination_of(out), nullptr);
+  }
+
+  /// Into any destination, with other options.
+  template <detail::IsDestination D>
+  Result<Shape> decode_into(D&& out, const DecodeOptions& options) const {
+    return decode_to(detail::destination_of(out), &options);
+  }
+
   /// Points into the input, on the terms of tensorwire::view.
   Result<TensorView> view() const;
 
@@ -41,6 +54,8 @@ class TENSORWIRE_API TensorRef {
   friend struct detail::RefAccess;
 
   TensorRef() = default;
+
+  Result<Shape> decode_to(const detail::Destination& out, const DecodeOptions* options) const;
 
   std::shared_ptr<const detail::FoundTensors> found_;
   std::size_t index_ = 0;

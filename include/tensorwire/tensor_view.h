@@ -16,10 +16,30 @@ namespace detail {
 struct TensorAccess;
 }
 
-/// A dtype, a shape and borrowed row-major elements. By default, float32 of shape [0].
+/// A dtype, a shape and borrowed row-major elements. By default, and once moved from, it is
+/// float32 of shape [0].
 class TENSORWIRE_API TensorView {
  public:
   TensorView() = default;
+  TensorView(const TensorView&) = default;
+  TensorView& operator=(const TensorView&) = default;
+  TensorView(TensorView&& other) noexcept
+      : dtype_(other.dtype_),
+        bytes_(other.bytes_),
+        offsets_(other.offsets_),
+        shape_(std::move(other.shape_)) {
+    other.become_empty();
+  }
+  TensorView& operator=(TensorView&& other) noexcept {
+    if (this == &other) return *this;
+    dtype_ = other.dtype_;
+    bytes_ = other.bytes_;
+    offsets_ = other.offsets_;
+    shape_ = std::move(other.shape_);
+    other.become_empty();
+    return *this;
+  }
+  ~TensorView() = default;
 
   /// Views `bytes` as elements of any fixed-size dtype. Their size must match the shape.
   static Result<TensorView> of(DType dtype, Shape shape, Bytes bytes);
@@ -53,14 +73,29 @@ class TENSORWIRE_API TensorView {
   /// The elements, if the dtype is string.
   Result<Strings> strings() const;
 
+  /// The same elements in another shape, which must have as many.
+  Result<TensorView> reshaped(Shape shape) const;
+
+  /// `count` entries of the outermost dimension, from `first` on.
+  Result<TensorView> rows(std::size_t first, std::size_t count) const;
+
  private:
   friend struct detail::TensorAccess;
+
+  // For a view whose shape has been moved away.
+  void become_empty() noexcept {
+    dtype_ = DType::float32;
+    bytes_ = {};
+    offsets_ = nullptr;
+    shape_.push_back(0);
+  }
 
   Result<void> check_readable_as(DType dtype, std::size_t alignment) const;
 
   DType dtype_ = DType::float32;
   Bytes bytes_;
-  const std::size_t* offsets_ = nullptr;  // strings only: one more than there are elements
+  // Strings only: one more than there are elements. The first, 0 or not, is where bytes_ starts.
+  const std::size_t* offsets_ = nullptr;
   Shape shape_{0};
 };
 
@@ -118,11 +153,8 @@ class OwnedView {
   explicit OwnedView(TensorView view) noexcept : view_(std::move(view)) {}
   OwnedView(const OwnedView&) = default;
   OwnedView& operator=(const OwnedView&) = default;
-  OwnedView(OwnedView&& other) noexcept : view_(std::exchange(other.view_, {})) {}
-  OwnedView& operator=(OwnedView&& other) noexcept {
-    view_ = std::exchange(other.view_, {});
-    return *this;
-  }
+  OwnedView(OwnedView&&) noexcept = default;
+  OwnedView& operator=(OwnedView&&) noexcept = default;
   ~OwnedView() = default;
 
   TensorView view_;

@@ -30,6 +30,9 @@ struct DTypeTraits {
   constexpr bool is_integer() const {
     return family == Family::signed_integer || family == Family::unsigned_integer;
   }
+  constexpr bool is_floating() const {
+    return family == Family::floating || family == Family::minifloat;
+  }
   /// Whether some byte values are no element: bools, and 4-bit and 2-bit types.
   constexpr bool is_sub_byte() const { return size == 1 && bits < 8; }
   constexpr std::size_t alignment() const { return family == Family::complex ? size / 2U : size; }

@@ -23,6 +23,8 @@ std::string_view to_string(ErrorCode code) noexcept {
 
 namespace detail {
 
+constinit Terms terms;
+
 void MessagePiece::append_to(std::string& message) const {
   switch (kind_) {
     case Kind::text: message += value_.text; break;

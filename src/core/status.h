@@ -9,6 +9,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "core/terms.h"
 #include "tensorwire/dtype.h"
 #include "tensorwire/result.h"
 #include "tensorwire/shape.h"

@@ -56,7 +56,8 @@ Result<TensorView> TensorView::of(DType dtype, Shape shape, Bytes bytes) {
 
 Result<Strings> TensorView::strings() const {
   TW_TRY(check_readable_as(DType::string, 1));
-  return Strings(reinterpret_cast<const char*>(bytes_.data()), offsets_, shape_.element_count());
+  return Strings(reinterpret_cast<const char*>(bytes_.data()) - *offsets_, offsets_,
+                 shape_.element_count());
 }
 
 Result<void> TensorView::check_readable_as(DType dtype, std::size_t alignment) const {

@@ -1,70 +1,125 @@
 #include "core/text.h"
 
-#include <cstddef>
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 
 namespace tensorwire::detail {
 namespace {
 
-struct Character {
-  std::size_t size;  // 0 if the text does not start with a character
-  char32_t code;
-};
-
 Character first_character(std::string_view text) {
   const auto lead = static_cast<std::uint8_t>(text[0]);
-  if (lead < 0x80) return {1, lead};
-  const std::size_t size = lead >= 0xf8 ? 0 : lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc0 || size == 0 || size > text.size()) return {};
+  const Character lone_byte{text.substr(0, 1), lead, lead < 0x80};
+  const auto size = static_cast<std::size_t>(std::countl_one(lead));
+  if (size < 2 || size > 4 || size > text.size()) return lone_byte;
 
   char32_t code = lead & (0x7fU >> size);
-  for (std::size_t i = 1; i < size; ++i) {
-    const auto next = static_cast<std::uint8_t>(text[i]);
-    if ((next & 0xc0) != 0x80) return {};
-    code = code << 6 | (next & 0x3fU);
+  for (const char byte : text.substr(1, size - 1)) {
+    if ((byte & 0xc0) != 0x80) return lone_byte;
+    code = code << 6 | (static_cast<std::uint8_t>(byte) & 0x3fU);
   }
-  constexpr char32_t smallest_of_size[] = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  if (code < smallest_of_size[size] || code > 0x10ffff || surrogate) return {};
-  return {size, code};
+  const bool overlong = code < (size == 2 ? 0x80U : size == 3 ? 0x800U : 0x10000U);
+  if (overlong || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return lone_byte;
+  return {text.substr(0, size), code, true};
 }
 
-bool steers_a_terminal(char32_t code) {
-  return code < 0x20 || (code >= 0x7f && code <= 0x9f) || (code >= 0x2028 && code <= 0x202e) ||
-         (code >= 0x2066 && code <= 0x2069);
+void append_hex_escape(std::string& out, char letter, std::uint32_t value, int digits) {
+  out += {'\\', letter};
+  while (digits-- > 0) out += "0123456789abcdef"[value >> (4 * digits) & 15];
+}
+
+void append_byte_escapes(const Character& character, std::string& out) {
+  for (const char byte : character.bytes) {
+    append_hex_escape(out, 'x', static_cast<std::uint8_t>(byte), 2);
+  }
+}
+
+void append_json_escape(const Character& character, std::string& out) {
+  append_hex_escape(out, 'u', character.valid ? character.code : 0xfffd, 4);
+}
+
+std::string with_escapes(std::string_view text, bool quoting,
+                         void (*append_escape)(const Character&, std::string&)) {
+  std::string out(quoting ? 1 : 0, '"');
+  while (!text.empty()) {
+    const Character character = take_character(text);
+    if (quoting && (character.code == '"' || character.code == '\\')) out += '\\';
+    if (character.is_printable()) {
+      out += character.bytes;
+    } else {
+      append_escape(character, out);
+    }
+  }
+  if (quoting) out += '"';
+  return out;
 }
 
 }  // namespace
 
+bool Character::is_printable() const {
+  const bool control = code < 0x20 || (code >= 0x7f && code <= 0x9f);
+  const bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  return valid && !control && !reorders;
+}
+
+Character take_character(std::string_view& text) {
+  const Character character = first_character(text);
+  text.remove_prefix(character.bytes.size());
+  return character;
+}
+
 bool is_utf8(std::string_view text) {
   while (!text.empty()) {
-    const std::size_t size = first_character(text).size;
-    if (size == 0) return false;
-    text.remove_prefix(size);
+    if ((text[0] & 0x80) == 0) {
+      text.remove_prefix(1);
+    } else if (!take_character(text).valid) {
+      return false;
+    }
   }
   return true;
 }
 
+std::string escaped(std::string_view text) {
+  return with_escapes(text, false, append_byte_escapes);
+}
+
 std::string printable(std::string_view text) {
   constexpr std::size_t kept_at_each_end = 250;
-  if (text.size() > 2 * kept_at_each_end) {
-    return printable(text.substr(0, kept_at_each_end)) + "..." +
-           printable(text.substr(text.size() - kept_at_each_end));
-  }
-  std::string out;
-  while (!text.empty()) {
-    const Character character = first_character(text);
-    if (character.size == 0 || steers_a_terminal(character.code)) {
-      constexpr std::string_view digits = "0123456789abcdef";
-      const auto byte = static_cast<std::uint8_t>(text[0]);
-      out += {'\\', 'x', digits[byte >> 4], digits[byte & 15]};
-      text.remove_prefix(1);
+  if (text.size() <= 2 * kept_at_each_end) return escaped(text);
+  return escaped(text.substr(0, kept_at_each_end)) + "..." +
+         escaped(text.substr(text.size() - kept_at_each_end));
+}
+
+std::string in_quotes(std::string_view text) {
+  return with_escapes(text, true, append_byte_escapes);
+}
+
+void append_quoted(std::string& out, std::string_view text) {
+  out += '"';
+  for (const char character : text) {
+    const auto code = static_cast<unsigned char>(character);
+    if (code >= 0x20 && character != '"' && character != '\\') {
+      out += character;
+    } else if (const std::size_t letter = json_escaped_characters.find(character);
+               letter != std::string_view::npos) {
+      out += {'\\', json_escape_letters[letter]};
     } else {
-      out += text.substr(0, character.size);
-      text.remove_prefix(character.size);
+      append_hex_escape(out, 'u', code, 4);
     }
   }
-  return out;
+  out += '"';
+}
+
+std::string json_string(std::string_view text) {
+  return with_escapes(text, true, append_json_escape);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), [](char c) {
+    return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  });
+  return lower;
 }
 
 }  // namespace tensorwire::detail

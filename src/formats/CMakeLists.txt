@@ -1,3 +1,3 @@
 target_sources(tensorwire_objects PRIVATE
-  npy/header.cc npy/reader.cc npy/writer.cc
-  tensor_file/direct_read.cc tensor_file/load.cc tensor_file/save.cc)
+  message_image.cc open_source.cc signatures.cc
+  npy/header.cc npy/reader.cc npy/writer.cc tensor_file/load.cc tensor_file/save.cc)

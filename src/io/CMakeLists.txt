@@ -1,1 +1,2 @@
-target_sources(tensorwire_objects PRIVATE file.cc replace_file.cc)
+target_sources(tensorwire_objects PRIVATE
+  access_rights.cc byte_source.cc file.cc inside_folder.cc replace_file.cc stream_contents.cc)

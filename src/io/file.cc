@@ -47,15 +47,34 @@ Status File::read_at(std::size_t offset, std::span<std::byte> out) const {
   return {};
 }
 
+Result<std::size_t> File::read_some(std::span<std::byte> out) const {
+  while (true) {
+    const ssize_t count = read(descriptor_, out.data(), out.size());
+    if (count >= 0) return static_cast<std::size_t>(count);
+    if (errno != EINTR) return system_error("read the file");
+  }
+}
+
+Status File::write(Bytes bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return system_error("write the file");
+    bytes = bytes.subspan(static_cast<std::size_t>(count));
+  }
+  return {};
+}
+
 Result<Mapping> File::map(std::size_t offset, std::size_t size) const {
-  if (size == 0) return Mapping{};
+  if (size == 0) return Mapping();
   const std::size_t before = offset % static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   const std::size_t length = before + size;
   void* start = mmap(nullptr, length, PROT_READ, MAP_PRIVATE, descriptor_,
                      static_cast<off_t>(offset - before));
   if (start == MAP_FAILED) return system_error("map the file");
   return Mapping{Bytes(static_cast<const std::byte*>(start) + before, size),
-                 std::shared_ptr<void>(start, [length](void* pages) { munmap(pages, length); })};
+                 std::shared_ptr<void>(start, [length](void* pages) { munmap(pages, length); }),
+                 true};
 }
 
 }  // namespace tensorwire::detail

@@ -16,10 +16,11 @@ namespace tensorwire::detail {
 /// An `io` error that reads "cannot <action>: <what errno says>".
 [[gnu::cold]] Error system_error(std::string_view action);
 
-/// Part of a file in memory, which stays mapped for as long as `owner` lives.
+/// Bytes that stay where they are for as long as `owner` lives.
 struct Mapping {
   Bytes bytes;
   std::shared_ptr<const void> owner;
+  bool is_file = false;  // they are a file's own pages
 };
 
 /// An open file descriptor. Errors do not name the file: callers add that.
@@ -42,6 +43,11 @@ class File {
 
   /// Fills all of `out`. A file that ends sooner is an error.
   Status read_at(std::size_t offset, std::span<std::byte> out) const;
+
+  /// Reads from the descriptor's own position, as a pipe needs. It gives 0 only at the end.
+  Result<std::size_t> read_some(std::span<std::byte> out) const;
+
+  Status write(Bytes bytes) const;
 
   /// Maps a range that lies inside the file, read-only.
   Result<Mapping> map(std::size_t offset, std::size_t size) const;

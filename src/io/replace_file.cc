@@ -5,136 +5,184 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
 #include <chrono>
 #include <cstdio>
 #include <string>
 #include <system_error>
 #include <utility>
 
+#include "core/text.h"
+#include "io/access_rights.h"
 #include "io/file.h"
 
 namespace tensorwire::detail {
 namespace {
 
-Sink sink_of(const File& file) {
-  return [descriptor = file.descriptor()](Bytes bytes) -> Status {
-    while (!bytes.empty()) {
-      const ssize_t count = write(descriptor, bytes.data(), bytes.size());
-      if (count < 0 && errno == EINTR) continue;
-      if (count < 0) return system_error("write the file");
-      bytes = bytes.subspan(static_cast<std::size_t>(count));
-    }
-    return {};
-  };
+namespace fs = std::filesystem;
+
+fs::path folder_of(const fs::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
 }
 
-// Unlike canonical(), this also follows a link to a file that does not exist yet.
-std::filesystem::path follow_links(std::filesystem::path path) {
+// The process whose descriptor `path` is, as /dev/fd/1 and /proc/self/fd/1 are; else empty.
+fs::path process_of_descriptor(const fs::path& path) {
+  std::error_code ignored;
+  const fs::path folder = fs::canonical(folder_of(path), ignored);
+  if (!folder.native().starts_with("/proc/") || folder.filename() != "fd") return {};
+  return *std::next(folder.begin(), 2);
+}
+
+// Unlike canonical(), this follows a link to a file that does not exist yet, and stops at a
+// descriptor, whose link only says what the file was once called.
+fs::path follow_links(fs::path path) {
   constexpr int max_links = 40;
   std::error_code not_a_link;
   for (int i = 0; i < max_links; ++i) {
-    const std::filesystem::path target = std::filesystem::read_symlink(path, not_a_link);
-    if (not_a_link) break;
+    const fs::path target = fs::read_symlink(path, not_a_link);
+    if (not_a_link || !process_of_descriptor(path).empty()) break;
     path = path.parent_path() / target;
   }
   return path;
 }
 
-// A file that disappears unless it is committed. Where the system allows, it has no name until
-// then, so that a killed process leaves nothing behind either.
-class PendingFile {
- public:
-  explicit PendingFile(std::filesystem::path target)
-      : target_(std::move(target)),
-        folder_(target_.has_parent_path() ? target_.parent_path() : ".") {}
-  PendingFile(const PendingFile&) = delete;
-  PendingFile& operator=(const PendingFile&) = delete;
-  ~PendingFile() {
-    if (!name_.empty()) unlink(name_.c_str());
+// Our own descriptor is shared, and not opened again, so that its position and mode hold.
+int open_descriptor(const fs::path& path, const fs::path& process) {
+  if (std::error_code ignored; process != fs::read_symlink("/proc/self", ignored)) {
+    return open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+  }
+  const std::string name = path.filename();
+  int number = -1;
+  std::from_chars(name.data(), name.data() + name.size(), number);
+  return fcntl(number, F_DUPFD_CLOEXEC, 0);
+}
+
+}  // namespace
+
+struct OutputFile::State {
+  State() = default;
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    if (!name.empty()) unlink(name.c_str());
   }
 
-  const File& file() const { return file_; }
-
-  Status create(mode_t mode) {
+  // Where the system allows, the file has no name, so that a killed process leaves nothing behind.
+  Status create_temporary(mode_t mode) {
 #ifdef O_TMPFILE
-    file_ = File(open(folder_.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
-    if (file_.descriptor() >= 0 && access(descriptor_path().c_str(), F_OK) == 0) return {};
+    file = File(open(folder_of(target).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
+    if (file.descriptor() >= 0 && access(descriptor_path().c_str(), F_OK) == 0) return {};
 #endif
-    return take_unused_name([&](const char* name) {
-      const int descriptor = open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
-      if (descriptor >= 0) file_ = File(descriptor);
+    return take_unused_name([&](const char* unused) {
+      const int descriptor = open(unused, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
+      if (descriptor >= 0) file = File(descriptor);
       return descriptor >= 0;
     });
   }
 
-  Status commit() {
-    if (fsync(file_.descriptor()) != 0) return system_error("write the file to the disk");
-    if (name_.empty()) {
-      const std::string unnamed = descriptor_path();
-      TW_TRY(take_unused_name([&](const char* name) {
-        return linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
-      }));
-    }
-    if (std::rename(name_.c_str(), target_.c_str()) != 0) return system_error("replace the file");
-    name_.clear();
-    // The new file is in place, so a folder that cannot be synced is no failure to report.
-    if (const auto folder = File::open_for_reading(folder_)) fsync(folder->descriptor());
-    return {};
-  }
-
- private:
-  std::string descriptor_path() const {
-    return "/proc/self/fd/" + std::to_string(file_.descriptor());
-  }
-
-  template <class Claim>
-  Status take_unused_name(Claim claim) {
+  template <class Take>
+  Status take_unused_name(Take take) {
     for (auto stamp = std::chrono::steady_clock::now().time_since_epoch().count();; ++stamp) {
-      std::filesystem::path name = folder_ / (".tensorwire-" + std::to_string(stamp) + ".tmp");
-      if (claim(name.c_str())) {
-        name_ = std::move(name);
+      fs::path unused = folder_of(target) / (".tensorwire-" + std::to_string(stamp) + ".tmp");
+      if (take(unused.c_str())) {
+        name = std::move(unused);
         return {};
       }
       if (errno != EEXIST) return system_error("create a file in its folder");
     }
   }
 
-  std::filesystem::path target_;
-  std::filesystem::path folder_;
-  std::filesystem::path name_;
-  File file_{-1};
+  std::string descriptor_path() const {
+    return "/proc/self/fd/" + std::to_string(file.descriptor());
+  }
+
+  Status flush() {
+    TW_TRY(file.write(bytes_of(gathered)));
+    gathered.clear();
+    return {};
+  }
+
+  fs::path target;  // empty if the file is written in place
+  fs::path name;    // of the temporary file, once it has one
+  File file{-1};
+  std::string gathered;
 };
 
-// Only root may give a file away, and some file systems have no permissions to set.
-void copy_owner_and_permissions(const struct stat& old, const File& file) {
-  const bool same_group = fchown(file.descriptor(), old.st_uid, old.st_gid) == 0 ||
-                          fchown(file.descriptor(), static_cast<uid_t>(-1), old.st_gid) == 0;
-  // What the old group could do must not pass to another.
-  fchmod(file.descriptor(), old.st_mode & (same_group ? 0777U : 0707U));
-}
+OutputFile::OutputFile(std::unique_ptr<State> state) : state_(std::move(state)) {}
+OutputFile::OutputFile(OutputFile&& other) noexcept = default;
+OutputFile& OutputFile::operator=(OutputFile&& other) noexcept = default;
+OutputFile::~OutputFile() = default;
 
-}  // namespace
-
-Status replace_file(const std::filesystem::path& path,
-                    const std::function<Status(const Sink&)>& produce) {
+Result<OutputFile> OutputFile::create(const fs::path& path) {
   struct stat old{};
   const bool exists = stat(path.c_str(), &old) == 0;
   if (!exists && errno != ENOENT) return system_error("open the file");
-  if (exists && !S_ISREG(old.st_mode)) {
-    const File stream(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-    if (stream.descriptor() < 0) return system_error("open the file");
-    return produce(sink_of(stream));
+
+  auto state = std::make_unique<State>();
+  const fs::path target = follow_links(path);
+  const fs::path process = exists ? process_of_descriptor(target) : fs::path();
+  if (!process.empty() || (exists && !S_ISREG(old.st_mode))) {
+    const int descriptor = process.empty() ? open(path.c_str(), O_WRONLY | O_CLOEXEC)
+                                           : open_descriptor(target, process);
+    if (descriptor < 0) return system_error("open the file");
+    state->file = File(descriptor);
+    return OutputFile(std::move(state));
   }
   // A rename needs only the folder's permission, and would replace a read-only file.
   if (exists && faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) {
     return system_error("write the file");
   }
 
-  PendingFile pending(follow_links(path));
-  TW_TRY(pending.create(exists ? 0600 : 0666));
-  if (exists) copy_owner_and_permissions(old, pending.file());
-  TW_TRY(produce(sink_of(pending.file())));
-  return pending.commit();
+  // The working folder may change before the file is committed.
+  std::error_code problem;
+  state->target = fs::absolute(target, problem);
+  if (problem) return fail(ErrorCode::io, 0, "cannot open the file: ", problem.message());
+  TW_TRY(state->create_temporary(exists ? 0600 : 0666));
+  if (exists) copy_access_rights(target, state->file);
+  return OutputFile(std::move(state));
+}
+
+Status OutputFile::write(Bytes bytes) {
+  constexpr std::size_t worth_a_call = std::size_t{64} << 10;
+  if (bytes.size() >= worth_a_call) {
+    TW_TRY(state_->flush());
+    return state_->file.write(bytes);
+  }
+  state_->gathered += as_chars(bytes);
+  return state_->gathered.size() >= worth_a_call ? state_->flush() : Status();
+}
+
+Status OutputFile::commit(Sync sync) {
+  State& state = *state_;
+  TW_TRY(state.flush());
+  if (state.target.empty()) return {};
+  if (sync == Sync::now && fsync(state.file.descriptor()) != 0) {
+    return system_error("write the file to the disk");
+  }
+  if (state.name.empty()) {
+    const std::string unnamed = state.descriptor_path();
+    TW_TRY(state.take_unused_name([&](const char* unused) {
+      return linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, unused, AT_SYMLINK_FOLLOW) == 0;
+    }));
+  }
+  if (std::rename(state.name.c_str(), state.target.c_str()) != 0) {
+    return system_error("replace the file");
+  }
+  state.name.clear();
+  if (sync == Sync::by_caller) return {};
+  // The new file is in place, so a folder that cannot be synced is no failure to report.
+  if (const auto folder = File::open_for_reading(folder_of(state.target))) {
+    fsync(folder->descriptor());
+  }
+  return {};
+}
+
+Status replace_file(const fs::path& path, const std::function<Status(const Sink&)>& produce,
+                    Sync sync) {
+  auto file = OutputFile::create(path);
+  TW_TRY(file);
+  TW_TRY(produce([&](Bytes bytes) { return file->write(bytes); }));
+  return file->commit(sync);
 }
 
 }  // namespace tensorwire::detail

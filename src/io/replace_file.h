@@ -2,21 +2,47 @@
 
 #include <filesystem>
 #include <functional>
+#include <memory>
 
 #include "core/status.h"
 #include "tensorwire/input.h"
 
 namespace tensorwire::detail {
 
+/// Whether commit() waits for the disk. Whoever writes many files can wait once, for all of them.
+enum class Sync : bool { now, by_caller };
+
+/// A file that appears, whole, when it is committed. Until then the old one stays as it was,
+/// whatever fails and even if the process is killed.
+///
+/// A symbolic link is followed, and the old file's access rights are kept. A pipe, a device, or an
+/// open descriptor such as /dev/stdout, is written in place. Errors do not name the file.
+class OutputFile {
+ public:
+  static Result<OutputFile> create(const std::filesystem::path& path);
+
+  OutputFile(OutputFile&& other) noexcept;
+  OutputFile& operator=(OutputFile&& other) noexcept;
+  ~OutputFile();
+
+  /// Small writes are gathered. After a failure, the file must not be committed.
+  Status write(Bytes bytes);
+
+  Status commit(Sync sync = Sync::now);
+
+ private:
+  struct State;
+
+  explicit OutputFile(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
 /// Takes the next bytes of some output.
 using Sink = std::function<Status(Bytes)>;
 
-/// Makes the file at `path` hold what `produce` gives to its sink. Until all of that is on the
-/// disk, the old file stays as it was, whatever fails and even if the process is killed.
-///
-/// A symbolic link is followed, and the old file's permissions are kept. A pipe or a device cannot
-/// be replaced, so it is written directly. Errors do not name the file.
+/// Writes an OutputFile that holds what `produce` gives to its sink.
 Status replace_file(const std::filesystem::path& path,
-                    const std::function<Status(const Sink&)>& produce);
+                    const std::function<Status(const Sink&)>& produce, Sync sync = Sync::now);
 
 }  // namespace tensorwire::detail

@@ -8,10 +8,6 @@ namespace tensorwire {
 namespace detail {
 namespace {
 
-// Each character of the first has a two-character escape, which ends in the same of the second.
-constexpr std::string_view escaped_characters = "\"\\\b\f\n\r\t";
-constexpr std::string_view escape_letters = "\"\\bfnrt";
-
 bool consume(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
@@ -33,9 +29,10 @@ bool unescape(std::string_view& text, std::string& key) {
     text.remove_prefix(2);
     return true;
   }
-  const std::size_t letter = text.empty() ? std::string_view::npos : escape_letters.find(text[0]);
+  const std::size_t letter =
+      text.empty() ? std::string_view::npos : json_escape_letters.find(text[0]);
   if (letter == std::string_view::npos) return false;
-  key += escaped_characters[letter];
+  key += json_escaped_characters[letter];
   text.remove_prefix(1);
   return true;
 }
@@ -51,23 +48,6 @@ bool take_subscript(std::string_view& text, PathStep& step) {
 }
 
 }  // namespace
-
-void append_quoted(std::string& path, std::string_view key) {
-  path += '"';
-  for (const char character : key) {
-    const auto code = static_cast<unsigned char>(character);
-    if (code >= 0x20 && character != '"' && character != '\\') {
-      path += character;
-    } else if (const std::size_t letter = escaped_characters.find(character);
-               letter != std::string_view::npos) {
-      path += {'\\', escape_letters[letter]};
-    } else {
-      constexpr std::string_view digits = "0123456789abcdef";
-      path += {'\\', 'u', '0', '0', digits[code >> 4], digits[code & 15]};
-    }
-  }
-  path += '"';
-}
 
 std::optional<std::vector<PathStep>> split_path(std::string_view path) {
   std::vector<PathStep> steps;

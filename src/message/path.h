@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/status.h"
+#include "core/text.h"
 
 // The spelling of field paths, such as node[3].attr["value"].tensor.
 namespace tensorwire::detail {
@@ -16,9 +17,6 @@ inline constexpr std::string_view root_path = ".";
 [[gnu::cold]] inline Error at_path(std::string_view path, Error error) {
   return path == root_path ? std::move(error) : in_context(path, std::move(error));
 }
-
-/// Appends `key` as a JSON string, escaping only what JSON demands.
-void append_quoted(std::string& path, std::string_view key);
 
 struct PathStep {
   std::string_view field;

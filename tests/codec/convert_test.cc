@@ -111,6 +111,40 @@ TEST(Convert, HalfTypesRoundToNearestEven) {
   EXPECT_EQ(static_cast<float>(bfloat16(259.0F)), 260);
 }
 
+TEST(Convert, IntegersAreRoundedOnce) {
+  const auto as_double = [](auto value, DType by_way_of) {
+    const Tensor rounded = convert(*TensorView::of(std::span(&value, 1), {1}), by_way_of).value();
+    const Tensor wide = convert(rounded, DType::float64).value();
+    return elements<double>(wide)[0];
+  };
+  // Each lies just past a tie, by less than a float32 or a float64 can hold.
+  constexpr std::int64_t past_a_tie = (std::int64_t{257} << 54) + 1;
+  EXPECT_EQ(as_double(past_a_tie, DType::bfloat16), 0x1.02p62);
+  EXPECT_EQ(as_double(-past_a_tie, DType::bfloat16), -0x1.02p62);
+  EXPECT_EQ(as_double(past_a_tie - 1, DType::bfloat16), 0x1p62);
+  EXPECT_EQ(as_double(1 - past_a_tie, DType::bfloat16), -0x1p62);
+  EXPECT_EQ(as_double(std::uint64_t{past_a_tie} * 2, DType::bfloat16), 0x1.02p63);
+  EXPECT_EQ(as_double((257 << 22) + 1, DType::bfloat16), 0x1.02p30);
+  EXPECT_EQ(as_double(UINT64_MAX, DType::bfloat16), 0x1p64);
+  EXPECT_EQ(as_double(INT64_MIN, DType::float16), -INFINITY);
+  EXPECT_EQ(as_double(std::int16_t{2051}, DType::float16), 2052);
+  EXPECT_EQ(as_double((std::int64_t{1} << 53) + 3, DType::float64), 0x1p53 + 4);
+}
+
+TEST(Convert, BoolsBecomeZeroAndOneOfAnyNumber) {
+  const bool values[] = {true, false};
+  const TensorView bools = TensorView::of(values, {2}).value();
+  using enum DType;
+  for (const DType dtype : {float16, bfloat16, float32, float64, int8, uint4, int2, uint64, qint32,
+                            float8_e4m3fn, float8_e5m2fnuz, float4_e2m1fn}) {
+    const Tensor wide = convert(convert(bools, dtype).value(), float64).value();
+    EXPECT_EQ(elements<double>(wide), (std::vector{1.0, 0.0})) << to_string(dtype);
+  }
+  const Tensor complex = convert(bools, complex128).value();
+  EXPECT_EQ(elements<std::complex<double>>(complex), (std::vector<std::complex<double>>{1, 0}));
+  EXPECT_TRUE(refused(convert(bools, string), ErrorCode::unsupported));
+}
+
 TEST(Convert, NamesAPairThatHasNoConversion) {
   EXPECT_TRUE(refused(decode(tf_floats({1}), {.convert_to = DType::int32}), ErrorCode::unsupported,
                       "from float32 to int32"));

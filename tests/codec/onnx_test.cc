@@ -91,6 +91,13 @@ TEST_F(ExternalData, ReadsARangeOrTheRestOfTheFile) {
   EXPECT_EQ(elements<double>(rest), (std::vector<double>{3, 4}));
 }
 
+TEST_F(ExternalData, TakesAnAbsentOrZeroLengthFromTheShape) {
+  for (const std::string& length : {std::string(), entry("length", "0")}) {
+    const Tensor middle = read(two_floats("sub/weights", entry("offset", "4") + length)).value();
+    EXPECT_EQ(elements<float>(middle), (std::vector<float>{2, 3}));
+  }
+}
+
 TEST_F(ExternalData, NeedsAFolderToBeNamed) {
   const std::string wire = two_floats((scratch / "secret").string());
   EXPECT_TRUE(inspect(wire, as_onnx).value().external);
@@ -126,7 +133,7 @@ TEST_F(ExternalData, RefusesWhatIsNotARegularFileWithoutWaiting) {
 
 TEST_F(ExternalData, RefusesARangeThatDoesNotFitTheFileOrTheShape) {
   for (const std::string& range :
-       {std::string(), entry("offset", "17"), entry("offset", "12") + entry("length", "8"),
+       {entry("offset", "12"), entry("offset", "17"), entry("offset", "12") + entry("length", "8"),
         entry("offset", "-1"), entry("offset", "8x"), entry("length", "4"),
         entry("offset", "18446744073709551612") + entry("length", "8")}) {
     EXPECT_TRUE(

@@ -154,7 +154,8 @@ TEST_F(MapFile, CopiesWhatCannotBeUsedWhereItLies) {
 
   std::string bools = file_content(numpy_file("bool"));
   bools.back() = 2;
-  EXPECT_TRUE(fails(map_file(folder_.write("b", bools)), ErrorCode::invalid_tensor, "bool"));
+  EXPECT_EQ(map_file(folder_.write("b", bools)).value().is_mapped(), false);
+  EXPECT_EQ(load(folder_ / "b").value().shape(), load(numpy_file("bool")).value().shape());
 }
 
 }  // namespace

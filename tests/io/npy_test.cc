@@ -131,10 +131,43 @@ TEST(Npy, RefusesBadHeadersAndValues) {
                     ErrorCode::invalid_tensor, "2^63"));
   EXPECT_TRUE(fails(decode_npy(npy_of("<f8", "(4611686018427387904,)", "")), ErrorCode::malformed,
                     "end of the file"));
-  EXPECT_TRUE(fails(decode_npy(npy_of("|b1", "(2,)", "\1\2")), ErrorCode::invalid_tensor,
-                    "found 2 at element 1"));
   EXPECT_TRUE(
       fails(decode_npy(npy_of("<U1", "()", "\0\xd8\0\0"sv)), ErrorCode::invalid_tensor, "Unicode"));
+}
+
+TEST(Npy, ReadsAnyBoolButZeroAsTrue) {
+  const Tensor mask = decode_npy(npy_of("|b1", "(3,)", "\0\xff\2"sv)).value();
+  EXPECT_TRUE(std::ranges::equal(mask.values<bool>().value(), std::array{false, true, true}));
+}
+
+TEST(Npy, RefusesToWriteABoolThatIsNeitherZeroNorOne) {
+  const std::array bytes{std::byte{1}, std::byte{2}};
+  EXPECT_TRUE(fails(encode_npy(TensorView::of(DType::boolean, {2}, bytes).value()),
+                    ErrorCode::invalid_tensor, "2 at element 1"));
+}
+
+TEST(Npy, ReadsEverySpellingOfADtypeThatNumPyDoes) {
+  const std::pair<const char*, DType> spellings[] = {
+      {"<f", DType::float32}, {"float32", DType::float32}, {"B", DType::uint8},
+      {"b", DType::int8},     {"b1", DType::boolean},      {"?", DType::boolean},
+      {"<e", DType::float16}, {"double", DType::float64},  {"<l", DType::int64},
+      {"=H", DType::uint16},  {"<F", DType::complex64},    {"bool", DType::boolean}};
+  for (const auto& [descr, dtype] : spellings) {
+    EXPECT_EQ(decode_npy(npy_of(descr, "(0,)", "")).value().dtype(), dtype) << descr;
+  }
+  EXPECT_TRUE(fails(decode_npy(npy_of("e half", "(0,)", "")), ErrorCode::unsupported, "e half"));
+  EXPECT_TRUE(holds(decode_npy(npy_with("{u'descr': u'<f4', u'fortran_order': False, "
+                                        "u'shape': (0L,)}")),
+                    ramp({0})));
+}
+
+TEST(Npy, IgnoresALineEndAfterTheArrayUnlessLineEndsWereRewritten) {
+  std::string file = encode_npy(ramp({2, 3})).value();
+  EXPECT_TRUE(holds(decode_npy(file + "\n"), ramp({2, 3})));
+  EXPECT_TRUE(holds(decode_npy(file + "\r\n"), ramp({2, 3})));
+  EXPECT_TRUE(fails(decode_npy(file + "\n" + file), ErrorCode::lossy, "second array"));
+  file.back() = '\n';
+  EXPECT_TRUE(fails(decode_npy(file.insert(file.find('\n', 10), "\r")), ErrorCode::lossy, ""));
 }
 
 TEST(Npy, DropsASecondArrayOnlyWhenLenient) {

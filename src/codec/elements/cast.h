@@ -32,7 +32,11 @@ class Cast {
   DType to_;
 };
 
-/// What `convert_to` means for one tensor of a message: it touches its own kind of number only.
+/// What `convert_to` means for one tensor among many: it touches its own kind of number only.
+std::optional<DType> conversion_of_kind(DType dtype, std::optional<DType> convert_to);
+
+/// The same inside a message, where float8 kinds become float32 only: a program that shrinks a
+/// model to float16 must not find its quantized weights grown.
 std::optional<DType> conversion_in_message(DType dtype, std::optional<DType> convert_to);
 
 }  // namespace tensorwire::detail

@@ -2,70 +2,80 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
 #include <span>
 
 #include "codec/elements/cast.h"
-#include "codec/tensor_proto/decode/plan.h"
-#include "io/file.h"
+#include "codec/elements/coding.h"
+#include "codec/elements/scatter.h"
+#include "io/byte_source.h"
 
 namespace tensorwire::detail {
 
-/// Takes a tensor's units (raw bytes, or decoded varints) in order, and leaves final elements in
-/// the destination. Most units are final already, and are written straight there. The others pass
-/// through a block small enough to stay in the first-level cache.
-class ElementSink {
+/// Takes units (raw bytes, or decoded varints) in order, and leaves final elements in their places.
+/// Most units are final already, and are written straight there. The others pass through a block
+/// that stays in the first-level cache, and places that are not contiguous through a tile.
+class ElementSink final : public ByteSink {
  public:
-  ElementSink(const Plan& plan, std::byte* out);
+  /// For `count` elements from index `first` on, which must start a unit. The cast to `dtype` must
+  /// exist. It borrows the placement.
+  ElementSink(const Coding& coding, DType dtype, const Placement& to, std::size_t count,
+              const Whereabouts& where = {}, std::size_t first = 0);
+  ElementSink(const Coding&, DType, Placement&&, std::size_t, const Whereabouts& = {},
+              std::size_t = 0) = delete;
 
-  std::size_t unit_size() const { return unit_size_; }
+  const Coding& coding() const { return coding_; }
 
-  /// Whether every unit that the shape calls for has been given.
+  /// Whether every unit that the count calls for has been given.
   bool full() const { return bytes_wanted_ == 0; }
 
-  /// Where the next units go; not empty unless full().
-  std::span<std::byte> room();
+  std::span<std::byte> room() override;
+  Status commit(std::size_t size) override;
 
-  /// Says how many bytes of room() were written.
-  Status commit(std::size_t size);
-
-  /// Takes units that lie elsewhere, cut anywhere. Any past full() are dropped.
-  Status put(Bytes units);
-
-  /// Reads all the units that are still wanted from a file, starting at `offset`.
-  Status put_file(const File& file, std::size_t offset);
+  /// Units past full() are dropped.
+  Status put(Bytes units) override;
 
   /// Ends the input. Half an element is dropped.
   Status flush();
 
-  /// The elements in the destination, after flush().
-  std::size_t written() const { return written_; }
+  /// The elements that were given, after flush().
+  std::size_t written() const { return next_ - first_; }
+
+  /// After flush(), gives the other elements the value of the last one, or zero if there is none.
+  void repeat_last();
 
  private:
   static constexpr std::size_t block_size = 8192;
 
   Status finish(const std::byte* units, std::size_t count);
   Status make_elements(const std::byte* units, std::size_t count, std::byte* out) const;
+  Status place(const std::byte* elements, std::size_t count);
+  void put_final(Bytes elements);
+  void fill_window(std::size_t size);
+  void scatter_next(const std::byte* elements, std::size_t size);
 
-  const Plan& plan_;
-  std::byte* out_;
+  Coding coding_;
   Cast cast_;
-  std::size_t unit_size_;
-  bool repacks_;  // units are not elements of the wire's dtype
-  bool direct_;   // units are final
+  const Placement& to_;
+  Whereabouts where_;
+  std::size_t element_size_;
+  bool direct_;  // units are final
+  std::size_t first_;
+  std::size_t end_;
+  std::size_t next_;  // the index of the window's first element
   std::size_t bytes_wanted_;
-  std::size_t bytes_held_ = 0;  // in the block, or if direct_, in the destination
-  std::size_t written_ = 0;
+  std::size_t bytes_held_ = 0;  // in the block
+
+  // Final elements go to the window: the destination itself if that is contiguous, else the tile.
+  std::span<std::byte> window_;
+  std::size_t window_used_ = 0;
+  std::array<std::byte, 16> last_{};
+  std::unique_ptr<std::byte[]> large_tile_;
+  alignas(64) std::array<std::byte, block_size / 2> small_tile_;
   alignas(64) std::array<std::byte, block_size> block_;
 };
 
-/// Whether a plan's bytes or decoded varints are its elements, with nothing to check or change.
-inline bool units_are_final(const Plan& plan) {
-  if (plan.dtype != plan.wire_dtype) return false;
-  if (!traits(plan.wire_dtype).is_sub_byte()) return true;
-  return plan.wire_dtype == DType::boolean && !plan.is_raw() && !plan.rules().bools_are_integers;
-}
-
-/// The error for a raw bool that is neither 0 nor 1.
-[[gnu::cold]] Error bad_bool(const Plan& plan, std::size_t index, std::byte found);
+/// The error for a stored bool that is neither 0 nor 1.
+[[gnu::cold]] Error bad_bool(const Whereabouts& where, std::size_t index, std::byte found);
 
 }  // namespace tensorwire::detail

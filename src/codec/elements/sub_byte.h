@@ -2,7 +2,8 @@
 
 #include <cstddef>
 
-#include "tensorwire/dtype.h"
+#include "core/status.h"
+#include "tensorwire/input.h"
 
 // Bools, and 4-bit and 2-bit elements. In memory each takes a byte, sign-extended if it is signed.
 namespace tensorwire::detail {
@@ -16,6 +17,9 @@ void pack_elements(DType dtype, const std::byte* in, std::size_t count, std::byt
 
 /// The index of the first byte that is no element of `dtype` as memory holds them, or `count`.
 std::size_t find_bad_element(DType dtype, const std::byte* in, std::size_t count);
+
+/// Refuses a tensor that has such a byte, before it is written anywhere.
+Status check_sub_byte_elements(DType dtype, Bytes elements);
 
 /// Writes 1 for each integer of `width` bytes (1 or 4) that is not zero, and 0 for the others.
 void integers_to_bools(std::size_t width, const std::byte* in, std::size_t count, std::byte* out);

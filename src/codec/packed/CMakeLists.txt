@@ -1,0 +1,1 @@
+target_sources(tensorwire_objects PRIVATE varint_decoder.cc)

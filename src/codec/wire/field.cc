@@ -84,13 +84,13 @@ const char* name_of(WireType type) {
 }
 
 Error too_deep(std::size_t offset) {
-  return fail(ErrorCode::limit_exceeded, offset,
-              "messages and groups nest deeper than Limits::max_depth allows");
+  return fail(ErrorCode::limit_exceeded, offset, "messages and groups nest deeper than ",
+              terms.max_depth, " allows");
 }
 
 Error too_many_tensors(std::size_t offset) {
-  return fail(ErrorCode::limit_exceeded, offset,
-              "the message has more tensors than Limits::max_tensors allows");
+  return fail(ErrorCode::limit_exceeded, offset, "the message has more tensors than ",
+              terms.max_tensors, " allows");
 }
 
 Error bad_varint(const Reader& at, int max_size, const char* what) {

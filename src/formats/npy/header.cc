@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string_view>
 
 #include "core/dtype_traits.h"
@@ -23,15 +24,41 @@ struct NpyType {
 };
 
 constexpr NpyType npy_types[] = {
-    {"f2", DType::float16}, {"f4", DType::float32},   {"f8", DType::float64},
-    {"i1", DType::int8},    {"i2", DType::int16},     {"i4", DType::int32},
-    {"i8", DType::int64},   {"u1", DType::uint8},     {"u2", DType::uint16},
-    {"u4", DType::uint32},  {"u8", DType::uint64},    {"b1", DType::boolean},
-    {"?", DType::boolean},  {"c8", DType::complex64}, {"c16", DType::complex128},
+    {"f2", DType::float16},   {"f4", DType::float32},     {"f8", DType::float64},
+    {"i1", DType::int8},      {"i2", DType::int16},       {"i4", DType::int32},
+    {"i8", DType::int64},     {"u1", DType::uint8},       {"u2", DType::uint16},
+    {"u4", DType::uint32},    {"u8", DType::uint64},      {"b1", DType::boolean},
+    {"c8", DType::complex64}, {"c16", DType::complex128},
 };
 
-std::string_view as_chars(Bytes bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+// Other spellings that NumPy reads. C's long is taken as on 64-bit Unix; a file's size would not
+// fit any other.
+constexpr NpyType npy_aliases[] = {
+    {" e half float16 ", DType::float16},
+    {" f single float32 ", DType::float32},
+    {" d double float float64 ", DType::float64},
+    {" b byte int8 ", DType::int8},
+    {" h short int16 ", DType::int16},
+    {" i intc int32 ", DType::int32},
+    {" l q n p int int_ intp long longlong int64 ", DType::int64},
+    {" B ubyte uint8 ", DType::uint8},
+    {" H ushort uint16 ", DType::uint16},
+    {" I uintc uint32 ", DType::uint32},
+    {" L Q N P uint uintp ulong ulonglong uint64 ", DType::uint64},
+    {" ? bool bool_ ", DType::boolean},
+    {" F csingle complex64 ", DType::complex64},
+    {" D cdouble complex complex128 ", DType::complex128},
+};
+
+std::optional<DType> npy_dtype(std::string_view code) {
+  const auto* type = std::ranges::find(npy_types, code, &NpyType::code);
+  if (type != std::end(npy_types)) return type->dtype;
+  const std::string word = ' ' + std::string(code) + ' ';
+  for (const NpyType& aliases : npy_aliases) {
+    const bool listed = aliases.code.find(word) != std::string_view::npos;
+    if (listed && code.find(' ') == std::string_view::npos) return aliases.dtype;
+  }
+  return std::nullopt;
 }
 
 std::string_view why_npy_type_is_refused(std::string_view code) {
@@ -49,14 +76,13 @@ Status read_npy_type(std::string_view descr, std::size_t offset, NpyHeader& head
   header.big_endian = code.starts_with('>');
   if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
 
-  if (const auto* type = std::ranges::find(npy_types, code, &NpyType::code);
-      type != std::end(npy_types)) {
-    header.dtype = type->dtype;
-    header.item_size = element_size(type->dtype);
+  if (const auto dtype = npy_dtype(code)) {
+    header.dtype = *dtype;
+    header.item_size = element_size(*dtype);
     header.big_endian &= header.item_size > 1;
     return {};
   }
-  if (code.find_first_of("SU") == 0) {
+  if (code.find_first_of("SUa") == 0) {
     std::uint32_t length = 0;
     const char* const end = code.data() + code.size();
     if (const auto parsed = std::from_chars(code.data() + 1, end, length);
@@ -132,6 +158,7 @@ class NpyDictParser {
   }
 
   Result<std::string_view> quoted() {
+    if (next_is("u'") || next_is("u\"")) take("u");  // Python 2 marked Unicode strings
     const bool opened = next_is("'") || next_is("\"");
     const std::size_t close = opened ? rest_.find(rest_[0], 1) : std::string_view::npos;
     if (close == std::string_view::npos) return unexpected("a quoted string");
@@ -187,7 +214,7 @@ Result<std::string> npy_descr(DType dtype, std::size_t item_size) {
   if (dtype == DType::string) return "|S" + std::to_string(item_size);
   const auto* type = std::ranges::find(npy_types, dtype, &NpyType::dtype);
   if (type == std::end(npy_types)) {
-    return fail(ErrorCode::unsupported, 0, "NumPy has no ", dtype, "; convert it to ",
+    return fail(ErrorCode::unsupported, 0, "NumPy has no ", dtype, "; ", terms.convert_to, " ",
                 traits(dtype).is_integer() ? storage_dtype(dtype) : DType::float32,
                 ", which keeps every value");
   }
@@ -197,6 +224,15 @@ Result<std::string> npy_descr(DType dtype, std::size_t item_size) {
 }  // namespace
 
 bool starts_as_npy(Bytes head) { return as_chars(head).starts_with(npy_magic); }
+
+std::size_t npy_header_size(Bytes head) {
+  if (head.size() < npy_length_offset) return 0;
+  const std::size_t width = head[npy_magic.size()] == std::byte{1} ? 2 : 4;
+  std::size_t dict_size = 0;
+  if (head.size() < npy_length_offset + width) return 0;
+  std::memcpy(&dict_size, &head[npy_length_offset], width);
+  return npy_length_offset + width + dict_size;
+}
 
 Result<NpyHeader> parse_npy_header(Bytes head) {
   if (!starts_as_npy(head)) {
@@ -211,11 +247,10 @@ Result<NpyHeader> parse_npy_header(Bytes head) {
   }
   const std::size_t dict_offset = npy_length_offset + (major == 1 ? 2 : 4);
   if (head.size() < dict_offset) return npy_header_cut_short(head);
-  std::size_t dict_size = 0;
-  std::memcpy(&dict_size, &head[npy_length_offset], dict_offset - npy_length_offset);
 
   NpyHeader header;
-  header.data_offset = dict_offset + dict_size;
+  header.data_offset = npy_header_size(head);
+  const std::size_t dict_size = header.data_offset - dict_offset;
   if (header.data_offset > max_npy_header_size) {
     return fail(ErrorCode::unsupported, npy_length_offset, "expected a .npy header of at most ",
                 max_npy_header_size, " bytes, found ", header.data_offset,
@@ -223,6 +258,7 @@ Result<NpyHeader> parse_npy_header(Bytes head) {
   }
   if (head.size() < header.data_offset) return npy_header_cut_short(head);
   TW_TRY(NpyDictParser(as_chars(head.subspan(dict_offset, dict_size)), dict_offset).parse(header));
+  header.ends_in_line_feed = head[header.data_offset - 1] == std::byte{'\n'};
 
   const auto count = checked_element_count(header.shape, dict_offset);
   TW_TRY(count);

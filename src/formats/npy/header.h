@@ -15,7 +15,8 @@ struct NpyHeader {
   std::size_t item_size = 0;  // of one element in the file; strings are padded to it with NULs
   bool unicode = false;       // strings of 4-byte code points
   bool big_endian = false;
-  bool fortran_order = false;  // false where both orders are the same
+  bool fortran_order = false;      // false where both orders are the same
+  bool ends_in_line_feed = false;  // as the header does, unless line ends were rewritten
   std::size_t data_offset = 0;
   std::size_t data_size = 0;
 };
@@ -23,12 +24,15 @@ struct NpyHeader {
 /// The most that comes before the values: version 1's own limit. Only structured arrays need more.
 inline constexpr std::size_t max_npy_header_size = 10 + 0xffff;
 
-/// How many elements are converted at a time, so that no tensor-sized temporary is needed.
-inline constexpr std::size_t npy_block_elements = 16384;
+/// The most of line ends that may follow the values.
+inline constexpr std::size_t max_npy_trailer_size = 4;
 
 bool starts_as_npy(Bytes head);
 
-/// `head` is the start of the file: all of it, or at least max_npy_header_size bytes.
+/// The size that the first bytes of a file claim for its header; 0 if they are too few.
+std::size_t npy_header_size(Bytes head);
+
+/// `head` is the start of the file: all of it, or all of its header.
 Result<NpyHeader> parse_npy_header(Bytes head);
 
 /// The header of a little-endian array in C order, padded to a multiple of 64 bytes.

@@ -1,26 +1,35 @@
 #pragma once
 
-#include <cstddef>
-#include <functional>
-#include <span>
+#include <optional>
 
+#include "codec/elements/allowance.h"
+#include "codec/elements/stored_array.h"
 #include "formats/npy/header.h"
-#include "tensorwire/options.h"
-#include "tensorwire/tensor.h"
+#include "tensorwire/decode.h"
 
 namespace tensorwire::detail {
 
-/// Fills a buffer with the next bytes of some input.
-using ReadNext = std::function<Status(std::span<std::byte>)>;
+Result<NpyHeader> read_npy_header(const ByteSource& file);
 
-/// Refuses a file that is shorter than its header says, or, unless lenient, longer.
-Status check_npy_size(const NpyHeader& header, std::size_t file_size, const DecodeOptions& options);
+/// Refuses a file that is shorter than its header says, or, unless lenient, longer by more than a
+/// line end.
+Status check_npy_size(const NpyHeader& header, const ByteSource& file, bool lenient);
 
-/// Refuses a conversion that does not exist, and an array that passes the limits.
-Status check_npy_limits(const NpyHeader& header, const DecodeOptions& options);
+/// For strings, `decoded_size` is an upper bound.
+TensorInfo npy_info(const NpyHeader& header, std::size_t file_size,
+                    std::optional<DType> convert_to);
 
-/// Makes both checks, then reads the values, which `read_next` gives from their first byte on.
-Result<Tensor> read_npy(const NpyHeader& header, std::size_t file_size, const ReadNext& read_next,
-                        const DecodeOptions& options);
+/// Refuses a cast to `dtype` that does not exist, and an array that passes the limits.
+Status charge_npy(const NpyHeader& header, DType dtype, Allowance& allowance);
+
+/// The values of any dtype but string.
+StoredArray npy_array(const NpyHeader& header, const ByteSource& file);
+
+/// Any `checksum` takes in the values' bytes.
+Result<Tensor> read_npy_strings(const NpyHeader& header, const ByteSource& file,
+                                Checksum* checksum = nullptr);
+
+/// Makes every check, and reads the values.
+Result<Tensor> read_npy(const ByteSource& file, const DecodeOptions& options);
 
 }  // namespace tensorwire::detail

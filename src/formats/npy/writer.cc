@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "codec/elements/write_elements.h"
 #include "codec/wire/wire_output.h"
 #include "core/memory.h"
 #include "formats/npy/header.h"
@@ -39,7 +40,7 @@ Result<std::size_t> padded_string_size(const TensorView& tensor) {
 
 Result<NpyWriter> NpyWriter::prepare(const TensorView& tensor, std::optional<DType> convert_to) {
   const DType dtype = convert_to.value_or(tensor.dtype());
-  if (dtype != tensor.dtype()) TW_TRY(Cast::check(tensor.dtype(), dtype));
+  TW_TRY(check_writable(tensor, dtype));
   const auto item_size =
       dtype == DType::string ? padded_string_size(tensor) : Result(element_size(dtype));
   TW_TRY(item_size);
@@ -55,7 +56,7 @@ Result<NpyWriter> NpyWriter::prepare(const TensorView& tensor, std::optional<DTy
 Status NpyWriter::write(const Sink& sink) const {
   TW_TRY(sink(bytes_of(header_)));
   if (tensor_->dtype() == DType::string) return write_strings(sink);
-  return cast_.changes() ? write_converted(sink) : sink(tensor_->bytes());
+  return write_elements(*tensor_, {dtype_}, sink);
 }
 
 Status NpyWriter::write_strings(const Sink& sink) const {
@@ -69,18 +70,6 @@ Status NpyWriter::write_strings(const Sink& sink) const {
     }
   }
   return sink(bytes_of(block));
-}
-
-Status NpyWriter::write_converted(const Sink& sink) const {
-  const std::size_t count = tensor_->shape().element_count();
-  std::vector<std::byte> block(std::min(count, npy_block_elements) * item_size_);
-  for (std::size_t first = 0; first < count; first += npy_block_elements) {
-    const std::size_t elements = std::min(npy_block_elements, count - first);
-    const Bytes rest = tensor_->bytes().subspan(first * element_size(tensor_->dtype()));
-    TW_TRY(cast_.apply(rest.data(), elements, block.data(), first));
-    TW_TRY(sink(Bytes(block).first(elements * item_size_)));
-  }
-  return {};
 }
 
 }  // namespace detail

@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 
-#include "codec/elements/cast.h"
 #include "io/replace_file.h"
 #include "tensorwire/tensor_view.h"
 
@@ -19,18 +18,18 @@ class NpyWriter {
     return header_.size() + tensor_->shape().element_count() * item_size_;
   }
 
-  /// Fails if the sink does, or on an integer that does not fit its new dtype.
+  std::size_t header_size() const { return header_.size(); }
+
+  /// Fails only if the sink does.
   Status write(const Sink& sink) const;
 
  private:
-  NpyWriter(const TensorView& tensor, DType dtype)
-      : tensor_(&tensor), cast_(tensor.dtype(), dtype) {}
+  NpyWriter(const TensorView& tensor, DType dtype) : tensor_(&tensor), dtype_(dtype) {}
 
   Status write_strings(const Sink& sink) const;
-  Status write_converted(const Sink& sink) const;
 
   const TensorView* tensor_;
-  Cast cast_;
+  DType dtype_;
   std::size_t item_size_ = 0;
   std::string header_;
 };

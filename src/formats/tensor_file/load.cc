@@ -1,178 +1,153 @@
-#include <unistd.h>
+#include <system_error>
 
-#include <algorithm>
-#include <cerrno>
-#include <vector>
-
-#include "codec/elements/sub_byte.h"
-#include "codec/wire/reader.h"
-#include "core/dtype_traits.h"
-#include "core/tensor_access.h"
+#include "codec/tensor_proto/decode/run_plan.h"
+#include "core/text.h"
+#include "formats/message_image.h"
 #include "formats/npy/reader.h"
-#include "formats/tensor_file/direct_read.h"
-#include "io/file.h"
+#include "formats/open_source.h"
+#include "formats/signatures.h"
 #include "tensorwire/file.h"
-#include "tensorwire/npy.h"
 
 namespace tensorwire {
 namespace detail {
 namespace {
 
-Error too_large_for_protobuf() {
-  return fail(ErrorCode::limit_exceeded, 0,
-              "expected a TensorProto of less than 2 GiB, which is all that protobuf can hold, "
-              "found a larger file that is not .npy");
+using Content = std::shared_ptr<const ByteSource>;
+
+Error use_load_weights(std::string_view what) {
+  return fail(ErrorCode::unsupported, 0, "expected one tensor, found ", what, "; use load_weights");
 }
 
-// A pipe's bytes so far, in blocks, so that they never have to be moved.
-class StreamContents {
- public:
-  explicit StreamContents(const File& file) : descriptor_(file.descriptor()) {}
+// A graph starts with a message, a SavedModel has one where a shape would be, and an ONNX model has
+// a graph and operator sets. No tensor of any dialect does.
+bool starts_as_model(Bytes wire) {
+  std::uint32_t messages = 0;
+  std::uint32_t numbers = 0;
+  bool holds_meta_graph = false;
+  const Status framed = for_each_field(Reader(wire), 1, [&](const Field& field) {
+    if (field.number < 32)
+      (field.type == WireType::bytes ? messages : numbers) |= 1U << field.number;
+    holds_meta_graph |=
+        field.is(2, WireType::bytes) && as_chars(field.value.buffered()).starts_with('\n');
+    return Status();
+  });
+  constexpr std::uint32_t graph_and_operator_sets = 1U << 7 | 1U << 8;
+  return framed && (numbers & 1U << 2) == 0 &&
+         (holds_meta_graph || (messages & 1U << 1) != 0 ||
+          (messages & graph_and_operator_sets) == graph_and_operator_sets);
+}
 
-  const std::vector<Bytes>& slices() const { return slices_; }
-  std::size_t size() const { return size_; }
-
-  /// Stops at the end of the stream, or once more than `enough` bytes are held.
-  Status read_past(std::size_t enough) {
-    while (!ended_ && size_ <= enough) TW_TRY(read_block());
-    return {};
+// What a file that is no TensorProto is instead, if that can be told; else `error`.
+Error name_other_format(const FileEnds& ends, Bytes wire, Error error) {
+  if (error.code == ErrorCode::io || error.code == ErrorCode::out_of_memory) return error;
+  const Container container = container_of(ends.head(), ends.tail());
+  if (container == Container::tfrecord) {
+    return fail(ErrorCode::unsupported, 0,
+                "expected one tensor, found a TFRecord file; use RecordReader");
   }
+  if (container != Container::none) return use_load_weights(describe_container(container));
+  auto foreign = foreign_format(ends.head());
+  if (!foreign && !wire.empty()) foreign = foreign_text(ends.first);
+  if (foreign) return fail(ErrorCode::unsupported, 0, "it is ", *foreign);
+  if (starts_as_model(wire)) error.message += "; it looks like a model, so use load_weights";
+  return error;
+}
 
- private:
-  Status read_block() {
-    constexpr std::size_t largest_block = std::size_t{16} << 20;
-    const std::size_t capacity = std::clamp(size_, max_npy_header_size, largest_block);
-    auto block = allocate_memory(capacity);
-    TW_TRY(block);
-    std::size_t held = 0;
-    while (held < capacity && !ended_) {
-      const ssize_t count = read(descriptor_, block->get() + held, capacity - held);
-      if (count < 0 && errno == EINTR) continue;
-      if (count < 0) return system_error("read the file");
-      held += static_cast<std::size_t>(count);
-      ended_ = count == 0;
-    }
-    slices_.emplace_back(block->get(), held);
-    blocks_.push_back(std::move(*block));
-    size_ += held;
-    return {};
+// Returns `use(plan)` for the checked plan of the file's TensorProto.
+template <class T>
+Result<T> read_image(MessageImage& image, const DecodeOptions& options,
+                     MessageImage::Reading reading, Result<T> (*use)(Plan&)) {
+  const Reader whole(image.bytes());
+  Plan plan({{&whole, 1}, &rules_of(options.dialect), depth_allowed(options.limits)}, options);
+  Scan scan;
+  Status described = describe(plan, scan);
+  const auto changed = image.close_gaps_outside(
+      {described ? MessageImage::values_of(plan) : MessageImage::Range{0, 0}});
+  TW_TRY(changed);
+  if (*changed) return read_image(image, options, reading, use);
+  TW_TRY(described);
+  Memory fetched;
+  TW_TRY(image.attach(plan, fetched, reading));
+  TW_TRY(check(plan, scan, options.convert_to));
+  return use(plan);
+}
+
+template <class T>
+Result<T> read_tensor_proto(const Content& file, const FileEnds& ends, const DecodeOptions& options,
+                            MessageImage::Reading reading, Result<T> (*use)(Plan&)) {
+  if (file->size() > max_message_size) {
+    return name_other_format(
+        ends, {},
+        fail(ErrorCode::limit_exceeded, 0,
+             "expected a TensorProto of less than 2 GiB, which is all that protobuf can hold, "
+             "found a larger file that is not .npy"));
   }
+  auto image = MessageImage::of(file);
+  TW_TRY(image);
+  auto tensor = read_image(*image, options, reading, use);
+  if (!tensor) return name_other_format(ends, image->bytes(), std::move(tensor).error());
+  return tensor;
+}
 
-  int descriptor_;
-  std::vector<Memory> blocks_;
-  std::vector<Bytes> slices_;
-  std::size_t size_ = 0;
-  bool ended_ = false;
-};
+Result<Tensor> load_content(const Content& file, const FileEnds& ends,
+                            const DecodeOptions& options) {
+  if (starts_as_npy(ends.head())) return read_npy(*file, options);
+  return read_tensor_proto<Tensor>(file, ends, options, MessageImage::Reading::copy,
+                                   [](Plan& plan) -> Result<Tensor> {
+                                     Tensor tensor;
+                                     TW_TRY(decode_plan(plan, {}, destination_of(tensor)));
+                                     return tensor;
+                                   });
+}
 
-// A stream may never end, so no more of it is read than a valid file could hold.
-Result<Tensor> load_stream(const File& file, const DecodeOptions& options) {
-  StreamContents contents(file);
-  TW_TRY(contents.read_past(0));
-  const Bytes head = contents.slices().front();
-  if (starts_as_npy(head)) {
-    const auto header = parse_npy_header(head);
-    TW_TRY(header);
-    TW_TRY(check_npy_limits(*header, options));
-    TW_TRY(contents.read_past(saturating_add(header->data_offset, header->data_size)));
-    return decode_npy(contents.slices(), options);
+Result<SharedTensor> map_content(const Content& file, const FileEnds& ends,
+                                 const DecodeOptions& options) {
+  if (!starts_as_npy(ends.head())) {
+    return read_tensor_proto(file, ends, options, MessageImage::Reading::in_place, map_plan);
   }
-  TW_TRY(contents.read_past(max_message_size));
-  if (contents.size() > max_message_size) return too_large_for_protobuf();
-  return decode(contents.slices(), options);
-}
-
-Result<Tensor> load_npy(const File& file, std::size_t size, Bytes head,
-                        const DecodeOptions& options) {
-  const auto header = parse_npy_header(head);
-  TW_TRY(header);
-  std::size_t offset = header->data_offset;
-  const auto read_next = [&](std::span<std::byte> out) {
-    return file.read_at(std::exchange(offset, offset + out.size()), out);
-  };
-  return read_npy(*header, size, read_next, options);
-}
-
-Result<Memory> read_first(const File& file, std::size_t size) {
-  auto memory = allocate_memory(size);
-  TW_TRY(memory);
-  TW_TRY(file.read_at(0, {memory->get(), size}));
-  return memory;
-}
-
-Result<Tensor> load_open_file(const File& file, const DecodeOptions& options) {
-  // Some regular files, such as those under /proc, have content but no size.
-  const std::size_t size = file.regular_size().value_or(0);
-  if (size == 0) return load_stream(file, options);
-
-  const std::size_t head_size = std::min(size, max_npy_header_size);
-  const auto head_memory = read_first(file, head_size);
-  TW_TRY(head_memory);
-  const Bytes head(head_memory->get(), head_size);
-  if (starts_as_npy(head)) return load_npy(file, size, head, options);
-  if (size == head_size) return decode(head, options);
-  if (size > max_message_size) return too_large_for_protobuf();
-  if (auto tensor = read_payload_directly(file, size, head, options)) return std::move(*tensor);
-
-  const auto whole = read_first(file, size);
-  TW_TRY(whole);
-  return decode(Bytes(whole->get(), size), options);
-}
-
-std::optional<TensorView> view_npy(Bytes file, const DecodeOptions& options) {
-  const auto header = parse_npy_header(file);
-  if (!header || !check_npy_size(*header, file.size(), options)) return std::nullopt;
-  const DType dtype = header->dtype;
-  const Bytes values = file.subspan(header->data_offset, header->data_size);
-  const bool lies_as_in_memory = dtype != DType::string && !header->big_endian &&
-                                 !header->fortran_order &&
-                                 is_aligned(values.data(), traits(dtype).alignment());
-  if (!lies_as_in_memory || options.convert_to.value_or(dtype) != dtype) return std::nullopt;
-  if (dtype == DType::boolean &&
-      find_bad_element(dtype, values.data(), values.size()) != values.size()) {
-    return std::nullopt;
+  // Whatever stops the mapping, loading either works or gives the cause.
+  const auto header = read_npy_header(*file);
+  if (header && header->dtype != DType::string && check_npy_size(*header, *file, options.lenient) &&
+      options.convert_to.value_or(header->dtype) == header->dtype) {
+    if (auto mapped = npy_array(*header, *file).map()) return mapped;
   }
-  return *TensorView::of(dtype, header->shape, values);
-}
-
-std::optional<TensorView> view_file(Bytes file, const DecodeOptions& options) {
-  if (starts_as_npy(file)) return view_npy(file, options);
-  auto viewed = view(file, options);
-  return viewed ? std::optional(std::move(*viewed)) : std::nullopt;
-}
-
-// Whatever stops the mapping, loading either works or gives the cause.
-Result<SharedTensor> map_open_file(const File& file, const DecodeOptions& options) {
-  if (auto mapping = file.map(0, file.regular_size().value_or(0))) {
-    if (auto viewed = view_file(mapping->bytes, options)) {
-      return TensorAccess::mapped(std::move(*viewed), std::move(mapping->owner));
-    }
-  }
-  auto tensor = load_open_file(file, options);
+  auto tensor = read_npy(*file, options);
   TW_TRY(tensor);
   return SharedTensor(std::move(*tensor));
 }
 
 template <class T>
 Result<T> read_named_file(const std::filesystem::path& path, const DecodeOptions& options,
-                          Result<T> (*read_file)(const File&, const DecodeOptions&)) {
-  return guarded([&]() -> Result<T> {
-    const auto file = File::open_for_reading(path);
-    auto result = file ? read_file(*file, options) : file.error();
-    if (!result) return in_context(path.native(), std::move(result).error());
-    return result;
+                          Result<T> (*read)(const Content&, const FileEnds&,
+                                            const DecodeOptions&)) {
+  auto result = guarded([&]() -> Result<T> {
+    auto file = File::open_for_reading(path);
+    auto content = file ? open_source(std::move(*file), options) : file.error();
+    if (std::error_code ignored; !content) {
+      const bool holds_many =
+          is_directory(path, ignored) || std::filesystem::exists(path.native() + ".index", ignored);
+      Error error = std::move(content).error();
+      if (holds_many) error.message += "; for a SavedModel or a checkpoint, use load_weights";
+      return error;
+    }
+    const auto ends = FileEnds::of(**content);
+    TW_TRY(ends);
+    return read(*content, *ends, options);
   });
+  if (result) return result;
+  return guarded(
+      [&]() -> Result<T> { return in_context(path.native(), std::move(result).error()); });
 }
 
 }  // namespace
 }  // namespace detail
 
 Result<Tensor> load(const std::filesystem::path& path, const DecodeOptions& options) {
-  return detail::read_named_file(path, options, detail::load_open_file);
+  return detail::read_named_file(path, options, detail::load_content);
 }
 
 Result<SharedTensor> map_file(const std::filesystem::path& path, const DecodeOptions& options) {
-  return detail::read_named_file(path, options, detail::map_open_file);
+  return detail::read_named_file(path, options, detail::map_content);
 }
 
 }  // namespace tensorwire

@@ -25,6 +25,7 @@ struct RefAccess {
 
   // With `options` null, by the options of the search and a message's rule for conversion.
   static Result<Plan> plan(const TensorRef& ref, const DecodeOptions* options) {
+    if (!ref.found_) return fail(ErrorCode::not_found, 0, "the TensorRef has been moved from");
     const FoundTensors& found = *ref.found_;
     Plan plan(found.tensors[ref.index_], options != nullptr ? *options : found.options);
     Scan scan;
@@ -34,6 +35,12 @@ struct RefAccess {
                      ? options->convert_to
                      : conversion_in_message(plan.wire_dtype, found.options.convert_to)));
     return plan;
+  }
+
+  // What parse leaves whole in the message takes no memory.
+  static bool is_left_in_message(const TensorRef& ref) {
+    return traits(ref.info.dtype).family == Family::opaque ||
+           (ref.info.external && ref.found_ && ref.found_->options.external_data_dir.empty());
   }
 };
 
@@ -53,7 +60,7 @@ auto with_ref_plan(const TensorRef& ref, const DecodeOptions* options, Use use) 
 Result<Tensor> decode_ref(const TensorRef& ref, const DecodeOptions* options) {
   return with_ref_plan(ref, options, [](Plan& plan) -> Result<Tensor> {
     Tensor tensor;
-    TW_TRY(decode_plan(plan, {}, tensor));
+    TW_TRY(decode_plan(plan, {}, destination_of(tensor)));
     return tensor;
   });
 }
@@ -100,10 +107,17 @@ Result<Tensor> TensorRef::decode(const DecodeOptions& options) const {
 }
 
 Result<void> TensorRef::decode_into(Tensor& reused) const {
-  auto decoded = detail::with_ref_plan(
-      *this, nullptr, [&](Plan& plan) { return decode_plan(plan, found_->slices, reused); });
-  if (!decoded) detail::make_empty(reused);
-  return decoded;
+  TW_TRY(decode_to(destination_of(reused), nullptr));
+  return {};
+}
+
+Result<Shape> TensorRef::decode_to(const detail::Destination& out,
+                                   const DecodeOptions* options) const {
+  return emptied_on_failure(out,
+                            detail::with_ref_plan(*this, options, [&](Plan& plan) -> Result<Shape> {
+                              TW_TRY(decode_plan(plan, found_->slices, out));
+                              return std::move(plan.shape);
+                            }));
 }
 
 Result<TensorView> TensorRef::view() const {
@@ -117,7 +131,7 @@ Result<SharedTensor> TensorRef::map() const {
 Result<void> check_limits(std::span<const TensorRef> tensors, const Limits& limits) {
   detail::Budget budget(limits);
   for (const TensorRef& ref : tensors) {
-    if (detail::traits(ref.info.dtype).family == detail::Family::opaque) continue;
+    if (detail::RefAccess::is_left_in_message(ref)) continue;
     TW_TRY(
         detail::with_ref_plan(ref, nullptr, [&](const Plan& plan) { return budget.charge(plan); }));
   }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "codec/elements/allowance.h"
 #include "codec/tensor_proto/decode/plan.h"
 
 namespace tensorwire::detail {
@@ -10,10 +11,13 @@ namespace tensorwire::detail {
 /// Applies the size limits to the checked plans of one call, summed.
 class Budget {
  public:
-  explicit Budget(const Limits& limits) : limits_(limits) {}
+  explicit Budget(const Limits& limits) : allowance_(limits) {}
 
   /// The plan's pieces must outlive the budget.
   Status charge(const Plan& plan);
+
+  /// Plan::fill_bytes exactly, which for varints takes a pass over them.
+  static std::size_t true_fill(const Plan& plan);
 
  private:
   /// A tensor of varints, whose fill is charged at its upper bound.
@@ -23,13 +27,11 @@ class Budget {
     std::uint32_t field;
     std::size_t count;
     std::size_t element_size;
+
+    std::size_t true_fill() const;
   };
 
-  std::size_t settle_estimates();
-
-  const Limits& limits_;
-  std::size_t decoded_ = 0;
-  std::size_t fill_ = 0;
+  Allowance allowance_;
   std::size_t estimated_fill_ = 0;
   std::vector<Estimate> estimates_;
 };

@@ -1,7 +1,5 @@
 #include "tensorwire/decode.h"
 
-#include "codec/tensor_proto/decode/budget.h"
-#include "codec/tensor_proto/decode/fill.h"
 #include "codec/tensor_proto/decode/run_plan.h"
 #include "codec/tensor_proto/decode/small_tensor.h"
 
@@ -23,38 +21,13 @@ auto with_plan(const Input& wire, const DecodeOptions& options, Use use) {
   });
 }
 
-[[gnu::noinline]] Result<void> decode_tensor(const Input& wire, Tensor& tensor,
-                                             const DecodeOptions& options) {
-  auto decoded = with_plan(wire, options, [&](Plan& plan) -> Result<void> {
-    TW_TRY(make_plan(plan));
-    return decode_plan(plan, wire.slices(), tensor);
-  });
-  if (!decoded) detail::make_empty(tensor);
-  return decoded;
-}
-
-[[gnu::noinline]] Result<Shape> decode_bytes(const Input& wire, DType dtype,
-                                             std::span<std::byte> out,
-                                             const DecodeOptions& options) {
-  return with_plan(wire, options, [&](Plan& plan) -> Result<Shape> {
-    TW_TRY(make_plan(plan));
-    if (detail::traits(plan.dtype).storage != dtype) {
-      return detail::fail(ErrorCode::type_mismatch, 0, "expected a tensor of ", dtype,
-                          ", found one of ", plan.dtype);
-    }
-    if (plan.decoded_bytes > out.size()) {
-      return detail::fail(ErrorCode::buffer_too_small, 0, "expected room for the ", plan.count,
-                          " elements of shape ", plan.shape, ", found room for ",
-                          out.size() / detail::traits(dtype).size);
-    }
-    TW_TRY(check_budget(plan));
-    if (detail::overlaps(wire.slices(), out.first(plan.decoded_bytes))) {
-      return detail::fail(ErrorCode::unsupported, 0, "the destination overlaps the input");
-    }
-    detail::Filled filled;
-    TW_TRY(fill(plan, out.data(), filled));
-    return std::move(plan.shape);
-  });
+[[gnu::noinline]] Result<Shape> decode_in_steps(const Input& wire, const detail::Destination& out,
+                                                const DecodeOptions& options) {
+  return emptied_on_failure(out, with_plan(wire, options, [&](Plan& plan) -> Result<Shape> {
+                              TW_TRY(make_plan(plan));
+                              TW_TRY(decode_plan(plan, wire.slices(), out));
+                              return std::move(plan.shape);
+                            }));
 }
 
 bool decode_small_tensor(const Input& wire, Tensor& tensor, const DecodeOptions& options) {
@@ -82,22 +55,25 @@ Result<TensorInfo> inspect(Input wire, const DecodeOptions& options) {
 
 Result<Tensor> decode(Input wire, const DecodeOptions& options) {
   Tensor tensor;
-  TW_TRY(decode_tensor(wire, tensor, options));
+  TW_TRY(decode_in_steps(wire, destination_of(tensor), options));
   return tensor;
 }
 
 Result<void> decode_into(Input wire, Tensor& reused, const DecodeOptions& options) {
   if (decode_small_tensor(wire, reused, options)) return {};
-  return decode_tensor(wire, reused, options);
+  TW_TRY(decode_in_steps(wire, destination_of(reused), options));
+  return {};
 }
 
-Result<Shape> detail::decode_into_bytes(const Input& wire, DType dtype, std::span<std::byte> out,
-                                        const DecodeOptions& options) {
+Result<Shape> detail::decode_to(const Input& wire, const Destination& out,
+                                const DecodeOptions& options) {
   Shape shape;
   SmallTensor small;
-  if (small.read(wire, options, shape) && traits(small.dtype()).storage == dtype && small.fill(out))
+  if (!out.memory.empty() && small.read(wire, options, shape) && small.dtype() == out.dtype &&
+      small.fill(out.memory)) {
     return shape;
-  return decode_bytes(wire, dtype, out, options);
+  }
+  return decode_in_steps(wire, out, options);
 }
 
 Result<TensorView> view(Input wire, const DecodeOptions& options) {

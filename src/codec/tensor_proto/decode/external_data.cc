@@ -1,19 +1,15 @@
 #include "codec/tensor_proto/decode/external_data.h"
 
-#include <fcntl.h>
-
 #include <charconv>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <system_error>
 
 #include "core/text.h"
+#include "io/inside_folder.h"
 
 namespace tensorwire::detail {
 namespace {
-
-namespace fs = std::filesystem;
 
 struct ExternalEntries {
   std::string location;
@@ -48,66 +44,33 @@ Result<std::size_t> byte_count(const char* key, const std::string& text) {
               printable(text), "\"");
 }
 
-bool climbs_out(const fs::path& relative) { return relative.empty() || *relative.begin() == ".."; }
-
-Error outside_folder(const char* found) {
-  return fail(ErrorCode::invalid_tensor, 0, "expected a location inside the model's folder, found ",
-              found);
-}
-
-Result<File> open_inside(const fs::path& folder, const std::string& location) {
-  const fs::path relative(location);
-  if (location.find('\0') != std::string::npos) return outside_folder("a NUL in it");
-  if (relative.is_absolute()) return outside_folder("an absolute path");
-  if (climbs_out(relative.lexically_normal()))
-    return outside_folder("one that leaves it by \"..\"");
-
-  std::error_code problem;
-  const fs::path root = fs::canonical(folder, problem);
-  const fs::path target = problem ? fs::path() : fs::canonical(root / relative, problem);
-  if (problem) return fail(ErrorCode::io, 0, "cannot open the file: ", problem.message());
-  const fs::path inside = target.lexically_relative(root);
-  if (climbs_out(inside)) return outside_folder("one that leaves it by a symbolic link");
-
-  // `inside` has no links, so one met now was put there since, and is refused. Without O_NONBLOCK,
-  // opening a named pipe would wait for a writer.
-  auto file = File::open_for_reading(root);
-  for (const fs::path& part : inside) {
-    TW_TRY(file);
-    const int descriptor =
-        openat(file->descriptor(), part.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    if (descriptor < 0) return system_error("open the file");
-    file = File(descriptor);
-  }
-  return file;
-}
-
 Result<ExternalData> open_range(const Plan& plan, const ExternalEntries& entries) {
   if (plan.options->external_data_dir.empty()) {
-    return fail(ErrorCode::unsupported, 0,
-                "no file is opened unless DecodeOptions::external_data_dir names its folder");
+    return fail(ErrorCode::unsupported, 0, "no file is opened unless ", terms.external_data_dir,
+                " names its folder");
   }
   const auto offset = byte_count("offset", entries.offset.value_or("0"));
   TW_TRY(offset);
-  auto file = open_inside(plan.options->external_data_dir, entries.location);
+  auto file = open_inside(plan.options->external_data_dir, plan.options->linked_data_dir,
+                          entries.location, FileSource::Maps::each_range);
   TW_TRY(file);
-  const std::optional<std::size_t> file_size = file->regular_size();
-  if (!file_size) return fail(ErrorCode::io, 0, "expected a regular file, found something else");
-  if (*offset > *file_size) {
-    return fail(ErrorCode::invalid_tensor, 0, "expected an offset inside the file of ", *file_size,
+  const std::size_t file_size = (*file)->size();
+  if (*offset > file_size) {
+    return fail(ErrorCode::invalid_tensor, 0, "expected an offset inside the file of ", file_size,
                 " bytes, found ", *offset);
   }
 
-  const std::size_t left = *file_size - *offset;
-  const auto length = entries.length ? byte_count("length", *entries.length) : Result(left);
-  TW_TRY(length);
-  if (*length > left) {
-    return fail(ErrorCode::invalid_tensor, 0, "expected a range inside the file of ", *file_size,
-                " bytes, found ", *length, " bytes at offset ", *offset);
+  // Writers that pack tensors into one file leave the length out, or make it 0.
+  const auto stated = byte_count("length", entries.length.value_or("0"));
+  TW_TRY(stated);
+  const std::size_t length = *stated != 0 ? *stated : plan.raw_size();
+  if (length > file_size - *offset) {
+    return fail(ErrorCode::invalid_tensor, 0, "expected a range inside the file of ", file_size,
+                " bytes, found ", length, " bytes at offset ", *offset);
   }
-  if (*length != plan.raw_size()) {
+  if (length != plan.raw_size()) {
     return fail(ErrorCode::invalid_tensor, 0, "expected ", plan.raw_size(), " bytes for ",
-                plan.wire_dtype, " of shape ", plan.shape, ", found ", *length);
+                plan.wire_dtype, " of shape ", plan.shape, ", found ", length);
   }
   return ExternalData{std::move(*file), *offset};
 }

@@ -1,15 +1,16 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
 #include "codec/tensor_proto/decode/plan.h"
-#include "io/file.h"
+#include "io/byte_source.h"
 
 namespace tensorwire::detail {
 
 /// Where the raw bytes of an external tensor lie. There are Plan::raw_size() of them.
 struct ExternalData {
-  File file;
+  std::shared_ptr<const FileSource> file;
   std::size_t offset;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "codec/elements/scatter.h"
 #include "codec/tensor_proto/decode/plan.h"
 #include "tensorwire/tensor_view.h"
 
@@ -18,9 +19,8 @@ struct Filled {
   }
 };
 
-/// Writes a checked tensor to Plan::memory_size() bytes at `out`, which for strings must be
-/// aligned.
-Status fill(const Plan& plan, std::byte* out, Filled& filled);
+/// Writes a checked tensor. Strings need Plan::memory_size() bytes, contiguous and aligned.
+Status fill(const Plan& plan, const Placement& to, Filled& filled);
 
 /// The part of fill that is for strings.
 Status fill_strings(const Plan& plan, std::byte* out, Filled& filled);

@@ -1,34 +1,12 @@
 #include <cstring>
 
+#include "codec/elements/string_table.h"
 #include "codec/tensor_proto/decode/fill.h"
 #include "codec/tensor_proto/decode/short_strings.h"
 #include "simd/kernels.h"
 
 namespace tensorwire::detail {
 namespace {
-
-struct StringTable {
-  StringTable(const Plan& plan, std::byte* out)
-      : offsets(reinterpret_cast<std::size_t*>(out)),
-        chars(out + string_table_size(plan.count)),
-        capacity(plan.memory_size() - string_table_size(plan.count)) {
-    offsets[0] = 0;
-  }
-
-  std::size_t* offsets;
-  std::byte* chars;
-  std::size_t capacity;   // of chars
-  std::size_t count = 0;  // strings so far
-
-  std::size_t used() const { return offsets[count]; }
-
-  /// Makes the next string `size` long, and returns where its characters go.
-  std::byte* add(std::size_t size) {
-    const std::size_t start = used();
-    offsets[++count] = start + size;
-    return chars + start;
-  }
-};
 
 // Copies in fixed steps, past the string's end: the next string overwrites the excess.
 void add_short_strings(Reader& in, const Plan& plan, StringTable& table) {
@@ -104,11 +82,11 @@ Status add_raw_strings(const Plan& plan, StringTable& table) {
 }  // namespace
 
 Status fill_strings(const Plan& plan, std::byte* out, Filled& filled) {
-  StringTable table(plan, out);
+  StringTable table(out, plan.count, plan.memory_size() - string_table_size(plan.count));
   if (plan.count != 0) TW_TRY((plan.is_raw() ? add_raw_strings : add_typed_strings)(plan, table));
   filled.repeated = table.count < plan.count;
   repeat_last_string(plan, table);
-  filled.bytes = Bytes(table.chars, table.used());
+  filled.bytes = table.bytes();
   filled.offsets = table.offsets;
   return {};
 }

@@ -3,11 +3,16 @@
 #include <algorithm>
 #include <bit>
 
+#include "codec/elements/allowance.h"
 #include "codec/elements/cast.h"
 #include "codec/tensor_proto/decode/external_data.h"
 
 namespace tensorwire::detail {
 namespace {
+
+[[gnu::cold]] std::string lenient_would(const char* what) {
+  return std::string("; ").append(terms.lenient).append(" ").append(what);
+}
 
 [[gnu::cold]] Error unknown_dtype(const Plan& plan, const Scan& scan) {
   const DialectRules& rules = plan.rules();
@@ -30,10 +35,9 @@ std::size_t character_bound(const Plan& plan) {
   return saturating_add(runs.bytes, saturating_multiply(repeats, runs.last_size));
 }
 
-std::size_t decoded_size(const Plan& plan, DType dtype) {
+std::size_t planned_size(const Plan& plan, DType dtype) {
   if (dtype != DType::string) return saturating_multiply(plan.count, traits(dtype).size);
-  return saturating_add(saturating_multiply(plan.count, sizeof(std::size_t)),
-                        character_bound(plan));
+  return decoded_size(dtype, plan.count, character_bound(plan));
 }
 
 Status check_raw_strings(const Plan& plan) {
@@ -94,7 +98,7 @@ Status check_typed(Plan& plan) {
   if (half_a_complex && (exact || !plan.options->lenient)) {
     return fail(exact ? ErrorCode::invalid_tensor : ErrorCode::lossy, runs.offset,
                 "expected pairs of real and imaginary parts in ", plan.field_rule().name,
-                ", found ", 2 * found + 1, " parts", exact ? "" : "; `lenient` drops the last");
+                ", found ", 2 * found + 1, " parts", exact ? "" : lenient_would("drops the last"));
   }
   if (exact || (found > plan.count && !plan.options->lenient)) return wrong_count(plan, found);
   const std::size_t each = strings ? sizeof(std::size_t) + runs.last_size : traits(plan.dtype).size;
@@ -109,12 +113,12 @@ Status check_nothing_is_dropped(const Plan& plan, const Scan& scan, std::uint32_
     return fail(ErrorCode::lossy, scan.runs[number].offset, "expected the values of ",
                 plan.wire_dtype, " in ", rules.field(rules.type_of(plan.wire_dtype).field).name,
                 " or ", rules.field(rules.raw_field).name, ", found values in ",
-                rules.field(number).name, "; `lenient` ignores them");
+                rules.field(number).name, lenient_would("ignores them"));
   }
   if (scan.misfit.name != nullptr) {
     return fail(ErrorCode::lossy, scan.misfit.offset, "expected the wire type that ",
                 scan.misfit.name, " is declared with, found ", name_of(scan.misfit.type),
-                "; `lenient` ignores the field");
+                lenient_would("ignores the field"));
   }
   return {};
 }
@@ -138,7 +142,7 @@ Status check_rules(Plan& plan, const Scan& scan) {
   } else {
     TW_TRY(plan.is_raw() ? check_raw(plan) : check_typed(plan));
   }
-  plan.decoded_bytes = decoded_size(plan, plan.dtype);
+  plan.decoded_bytes = planned_size(plan, plan.dtype);
 
   const std::uint32_t own =
       1U << rules.raw_field | 1U << rules.type_of(plan.wire_dtype).field | 1U << rules.name_field;
@@ -203,7 +207,7 @@ TensorInfo info_of(const Plan& plan, const Scan& scan, std::optional<DType> conv
   if (scan.has(name_field)) scan.runs[name_field].first.append_to(info.name);
   for (const Reader& piece : plan.wire.pieces) info.wire_size += piece.size();
   const bool converts = convert_to && Cast::exists(plan.wire_dtype, *convert_to);
-  info.decoded_size = decoded_size(plan, converts ? *convert_to : plan.wire_dtype);
+  info.decoded_size = planned_size(plan, converts ? *convert_to : plan.wire_dtype);
   info.external = plan.external;
   return info;
 }
@@ -213,7 +217,7 @@ Error wrong_count(const Plan& plan, std::size_t found) {
   return fail(exact ? ErrorCode::invalid_tensor : ErrorCode::lossy, plan.runs.offset, "expected ",
               exact ? "" : "at most ", plan.unit_count(), " values in ", plan.field_rule().name,
               " for ", plan.wire_dtype, " of shape ", plan.shape, ", found ", found,
-              exact ? "" : "; `lenient` drops the surplus");
+              exact ? "" : lenient_would("drops the surplus"));
 }
 
 }  // namespace tensorwire::detail

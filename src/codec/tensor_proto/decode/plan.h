@@ -6,8 +6,10 @@
 #include <optional>
 #include <span>
 
+#include "codec/elements/coding.h"
 #include "codec/tensor_proto/decode/scan.h"
 #include "core/tensor_access.h"
+#include "io/byte_source.h"
 #include "tensorwire/decode.h"
 
 // The second step of decoding: check a scanned tensor against its dialect's rules and the limits.
@@ -28,6 +30,8 @@ struct Plan {
   std::uint32_t field;  // the one that the values are read from
   Runs runs;            // of that field; none if the values are in another file
   bool external;
+  /// If set, the run's bytes are not where it points, but at the same offsets in here.
+  const ByteSource* detached = nullptr;
 
   // Set by check.
   DType dtype;                // after conversion
@@ -48,6 +52,28 @@ struct Plan {
   std::size_t raw_size() const {
     return saturating_multiply(unit_count(), traits(wire_dtype).size);
   }
+
+  /// Whether the values lie end to end, in one run or in a file, and none is implied.
+  bool is_stored_array() const {
+    if (wire_dtype == DType::string || field_rule().role == Role::varints) return false;
+    return external || (runs.count == 1 && runs.bytes == raw_size());
+  }
+
+  Coding coding() const {
+    Coding found{wire_dtype};
+    if (!traits(wire_dtype).is_sub_byte()) return found;
+    found.per_unit = static_cast<std::uint8_t>(rules().elements_per_unit(wire_dtype));
+    if (wire_dtype != DType::boolean) return found;
+    if (rules().bools_are_integers) {
+      found.bools = BoolRule::nonzero;
+      if (!is_raw()) found.unit_size = sizeof(std::int32_t);
+    } else if (!is_raw()) {
+      found.bools = BoolRule::clean;
+    }
+    return found;
+  }
+
+  Whereabouts whereabouts() const { return {runs.offset, runs.first.offset(), field_rule().name}; }
 
   /// The memory that fill needs.
   std::size_t memory_size() const {

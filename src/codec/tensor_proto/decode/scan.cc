@@ -3,7 +3,6 @@
 #include "codec/tensor_proto/decode/short_strings.h"
 #include "codec/tensor_proto/decode/usual_form.h"
 #include "core/tensor_access.h"
-#include "simd/kernels.h"
 
 namespace tensorwire::detail {
 namespace {
@@ -212,23 +211,6 @@ Status check_well_formed(const WireTensor& wire) {
   Shape shape;
   TW_TRY(scan_tensor(wire, scan, shape));
   return check_varints(wire, scan, scan.seen);
-}
-
-Status count_varints(Reader run, std::size_t& count) {
-  const simd::CountVarints count_whole = simd::active().count_varints;
-  while (!run.empty()) {
-    const Bytes piece = run.piece();
-    const simd::Progress done = count_whole(piece.data(), piece.size());
-    run.advance(done.bytes);
-    count += done.values;
-    if (done.bytes == piece.size()) continue;
-
-    const Reader start = run;
-    std::uint64_t straddling = 0;
-    if (!run.read_varint(straddling)) return bad_varint(start, max_varint_size, "a varint");
-    ++count;
-  }
-  return {};
 }
 
 Result<std::size_t> count_values(const WireTensor& wire, std::uint32_t number, const Runs& runs) {

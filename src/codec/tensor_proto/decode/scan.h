@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 
+#include "codec/packed/varint_decoder.h"
 #include "codec/tensor_proto/dialect.h"
 #include "codec/wire/field.h"
 #include "tensorwire/shape.h"
@@ -75,9 +76,6 @@ Status for_each_run(const WireTensor& wire, std::uint32_t number, const Runs& ru
     return field.number == number && rule.accepts(field.type) ? use(field.value) : Status();
   });
 }
-
-/// Adds the number of varints in `run` to `count`, or says which is malformed.
-Status count_varints(Reader run, std::size_t& count);
 
 /// The number of values in a scanned field of varints.
 Result<std::size_t> count_values(const WireTensor& wire, std::uint32_t number, const Runs& runs);

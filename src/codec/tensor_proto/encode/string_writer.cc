@@ -17,7 +17,7 @@ std::size_t strings_without_tail(const TensorView& tensor) {
 
 std::size_t strings_size(const TensorView& tensor, std::size_t count, std::uint32_t field) {
   const std::size_t* const offsets = TensorAccess::offsets(tensor);
-  std::size_t size = offsets[count] + count * (field == 0 ? 1 : 1 + tag_size(field));
+  std::size_t size = offsets[count] - offsets[0] + count * (field == 0 ? 1 : 1 + tag_size(field));
   for (std::size_t i = 0; i < count; ++i) {
     const std::size_t length = offsets[i + 1] - offsets[i];
     if (length >= 0x80) size += varint_size(length) - 1;
@@ -28,7 +28,7 @@ std::size_t strings_size(const TensorView& tensor, std::size_t count, std::uint3
 void write_strings(const TensorView& tensor, std::size_t count, std::uint32_t field,
                    std::size_t size, WireOutput& out, const std::shared_ptr<const void>& owner) {
   const std::size_t* const offsets = TensorAccess::offsets(tensor);
-  const Bytes chars = tensor.bytes().first(offsets[count]);
+  const Bytes chars = tensor.bytes().first(offsets[count] - offsets[0]);
   if (field == 0) {
     std::byte* at = out.extend(size - chars.size());
     for (std::size_t i = 0; i < count; ++i) at = put_varint(at, offsets[i + 1] - offsets[i]);
@@ -38,10 +38,11 @@ void write_strings(const TensorView& tensor, std::size_t count, std::uint32_t fi
 
   constexpr std::size_t step = 48;
   const auto tag = static_cast<std::byte>(field << 3 | static_cast<unsigned>(WireType::bytes));
+  const std::size_t first_offset = offsets[0];
   std::byte* at = out.extend(size);
   for (std::size_t i = 0; i < count; ++i) {
-    const std::size_t start = offsets[i];
-    const std::size_t length = offsets[i + 1] - start;
+    const std::size_t start = offsets[i] - first_offset;
+    const std::size_t length = offsets[i + 1] - offsets[i];
     // A copy of fixed size is faster, and the strings that follow overwrite its excess.
     if (length <= step && chars.size() - start >= step) {
       *at++ = tag;

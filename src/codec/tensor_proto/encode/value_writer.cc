@@ -14,7 +14,7 @@ namespace {
 
 // Converted elements pass through a block that stays in the first-level cache.
 constexpr std::size_t block_elements = 1024;
-using ElementBlock = std::array<std::byte, block_elements * sizeof(std::uint64_t)>;
+using ElementBlock = std::array<std::byte, block_elements * traits(DType::complex128).size>;
 
 std::size_t varint_source(const DialectRules& rules, DType dtype) {
   const bool is_signed =

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+
+#include "tensorwire/shape.h"
+
+namespace tensorwire::detail {
+
+/// Where a tensor's elements go, taken in row-major order.
+struct Placement {
+  /// One after the other.
+  Placement(std::byte* start = nullptr) : data(start) {}
+
+  /// Strides are in elements. Axes that lie as one become one, and none is left if all do.
+  Placement(std::byte* start, const Shape& shape, const Shape& element_strides);
+
+  bool is_contiguous() const { return sizes.rank() == 0; }
+
+  /// The stride of each axis of `shape`, which must be the one that this was made for.
+  Shape strides_of(const Shape& shape) const;
+
+  std::byte* data;
+  Shape sizes;
+  Shape strides;
+};
+
+/// Copies `count` elements, from index `first` on, to their places, which are not contiguous.
+void scatter(const std::byte* elements, std::size_t element_size, std::size_t first,
+             std::size_t count, const Placement& to);
+
+/// How many elements are best gathered for each call of scatter. They fit the second-level cache.
+std::size_t scatter_tile_elements(const Placement& to, std::size_t element_size);
+
+}  // namespace tensorwire::detail

@@ -1,0 +1,77 @@
+#include "codec/elements/stored_array.h"
+
+#include <vector>
+
+#include "codec/elements/element_sink.h"
+#include "codec/elements/sub_byte.h"
+#include "core/tensor_access.h"
+
+namespace tensorwire::detail {
+namespace {
+
+Shape reversed_axes(const Shape& shape) {
+  return std::vector(std::make_reverse_iterator(shape.end()),
+                     std::make_reverse_iterator(shape.begin()));
+}
+
+Status pour_part(const StoredArray& array, DType dtype, const Placement& to, std::size_t first,
+                 std::size_t count, Checksum* checksum) {
+  const std::size_t offset = array.where.first_value + array.coding.byte_size(first);
+  const std::size_t size = array.coding.byte_size(count);
+  ElementSink sink(array.coding, dtype, to, count, array.where, first);
+  if (checksum == nullptr) {
+    TW_TRY(array.source->pour(offset, size, sink));
+  } else {
+    SummingSink summing(sink, *checksum);
+    TW_TRY(array.source->pour(offset, size, summing));
+  }
+  return sink.flush();
+}
+
+}  // namespace
+
+Status StoredArray::read_part(DType dtype, const Placement& to, std::size_t first,
+                              std::size_t count, Checksum* checksum) const {
+  if (!column_major) return pour_part(*this, dtype, to, first, count, checksum);
+  // Column-major is row-major with the axes reversed.
+  const Placement reversed(to.data, reversed_axes(shape), reversed_axes(to.strides_of(shape)));
+  return pour_part(*this, dtype, reversed, first, count, checksum);
+}
+
+Result<SharedTensor> StoredArray::map() const {
+  const auto refuse = [&](const auto&... why) {
+    return fail(ErrorCode::not_viewable, where.offset, why..., "; decode the tensor instead");
+  };
+  const DTypeTraits& type = traits(coding.dtype);
+  const std::size_t size = byte_size();
+  if (size != 0 && coding.per_unit != 1) {
+    return refuse("several elements of ", coding.dtype, " share each byte");
+  }
+  if (size != 0 && (coding.big_endian || coding.zigzag || column_major)) {
+    return refuse("the values are stored in another order");
+  }
+
+  auto mapping = size == 0 ? Mapping() : source->map(where.first_value, size);
+  if (!mapping && mapping.error().code == ErrorCode::not_viewable) {
+    return refuse(mapping.error().message);
+  }
+  TW_TRY(mapping);
+  const Bytes bytes = mapping->bytes;
+  if (!is_aligned(bytes.data(), type.alignment())) {
+    return refuse("the values are not aligned to the ", type.alignment(), " bytes that ",
+                  coding.dtype, " needs (EncodeOptions::align pads them)");
+  }
+  if (type.is_sub_byte()) {
+    const std::size_t bad = find_bad_element(coding.dtype, bytes.data(), size);
+    if (bad != size && coding.dtype == DType::boolean && coding.bools == BoolRule::strict) {
+      return bad_bool(where, bad, bytes[bad]);
+    }
+    if (bad != size) return refuse("element ", bad, " is not as memory holds ", coding.dtype);
+  }
+  TensorView view;
+  TensorAccess::point(view, coding.dtype, shape, bytes);
+  if (mapping->is_file) return TensorAccess::mapped(std::move(view), std::move(mapping->owner));
+  return SharedTensor(std::move(view), std::move(mapping->owner));
+}
+
+}  // namespace tensorwire::detail

@@ -1,0 +1,37 @@
+#include "codec/elements/write_elements.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "codec/elements/cast.h"
+#include "codec/elements/sub_byte.h"
+
+namespace tensorwire::detail {
+
+Status check_writable(const TensorView& tensor, DType dtype) {
+  TW_TRY(Cast::check(tensor.dtype(), dtype));
+  TW_TRY(check_sub_byte_elements(tensor.dtype(), tensor.bytes()));
+  if (!Cast(tensor.dtype(), dtype).can_fail()) return {};
+  return write_elements(tensor, {dtype}, [](Bytes) { return Status(); });
+}
+
+Status write_elements(const TensorView& tensor, const Coding& coding,
+                      const std::function<Status(Bytes)>& sink) {
+  const Cast cast(tensor.dtype(), coding.dtype);
+  if (!cast.changes() && coding.per_unit == 1) return sink(tensor.bytes());
+
+  const std::size_t count = tensor.shape().element_count();
+  const std::size_t step = std::min<std::size_t>(count, (256 << 10) / coding.unit_size);
+  std::vector<std::byte> block(step * coding.unit_size);
+  std::vector<std::byte> packed(coding.per_unit == 1 ? 0 : coding.byte_size(step));
+  for (std::size_t first = 0; first < count; first += step) {
+    const std::size_t size = std::min(step, count - first);
+    TW_TRY(cast.apply(&tensor.bytes()[first * traits(tensor.dtype()).size], size, block.data(),
+                      first));
+    if (coding.per_unit != 1) pack_elements(coding.dtype, block.data(), size, packed.data());
+    TW_TRY(sink(Bytes(coding.per_unit == 1 ? block : packed).first(coding.byte_size(size))));
+  }
+  return {};
+}
+
+}  // namespace tensorwire::detail

@@ -1,0 +1,121 @@
+#include "formats/message_image.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <iterator>
+
+namespace tensorwire::detail {
+namespace {
+
+constexpr std::size_t image_page = 4096;
+constexpr std::size_t smallest_gap = 4 * image_page;
+constexpr std::size_t most_pages_ahead = 32;
+
+}  // namespace
+
+Result<MessageImage> MessageImage::of(std::shared_ptr<const ByteSource> source) {
+  MessageImage image;
+  const std::size_t size = source->size();
+  image.source_ = std::move(source);
+  if (size == 0) return image;
+
+  void* const pages = mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages == MAP_FAILED) return system_error("reserve room for the file");
+  image.pages_.reset(pages, [size](void* start) { munmap(start, size); });
+  // One byte would otherwise cost a whole huge page.
+  madvise(pages, size, MADV_NOHUGEPAGE);
+  image.image_ = {static_cast<std::byte*>(pages), size};
+  image.present_.resize((size + image_page - 1) / image_page);
+
+  const auto is_message = image.skim({0, size}, Limits().max_depth);
+  TW_TRY(is_message);
+  if (!*is_message) {
+    image.gaps_.clear();
+    TW_TRY(image.fetch({0, size}));
+  }
+  return image;
+}
+
+// Returns whether the range is a message. Raw numbers pass for one only for a few fields.
+Result<bool> MessageImage::skim(Range message, int depth_left) {
+  constexpr std::size_t longest_start = max_varint32_size + max_varint_size;
+  Reader in(bytes().subspan(message.begin, message.end - message.begin), message.begin);
+  while (!in.empty()) {
+    TW_TRY(fetch({in.offset(), std::min(in.offset() + longest_start, message.end)}));
+    // Without any depth left, a group is refused unread.
+    Field field;
+    if (!read_field(in, field, 0)) return false;
+    const Range value{field.value.offset(), field.value.end_offset()};
+    if (field.value.size() < smallest_gap || depth_left == 0) {
+      TW_TRY(fetch(value));
+      continue;
+    }
+    const std::size_t gaps_before = gaps_.size();
+    const auto is_message = skim(value, depth_left - 1);
+    TW_TRY(is_message);
+    if (*is_message) continue;
+    gaps_.resize(gaps_before);
+    gaps_.push_back(value);
+  }
+  return true;
+}
+
+Status MessageImage::fetch(Range range) {
+  const std::size_t last = (range.end + image_page - 1) / image_page;
+  for (std::size_t page = range.begin / image_page; page < last; ++page) {
+    if (present_[page]) continue;
+    pages_ahead_ = page == next_page_ ? std::min(pages_ahead_ + 1, most_pages_ahead) : 1;
+    const std::size_t limit = std::min(std::max(last, page + pages_ahead_), present_.size());
+    std::size_t end = page;
+    while (end < limit && !present_[end]) ++end;
+    const std::size_t offset = page * image_page;
+    const std::size_t size = std::min(end * image_page, image_.size()) - offset;
+    TW_TRY(source_->read(offset, image_.subspan(offset, size)));
+    for (std::size_t read = page; read < end; ++read) present_[read] = true;
+    next_page_ = end;
+  }
+  return {};
+}
+
+MessageImage::Range MessageImage::values_of(const Plan& plan) {
+  if (plan.runs.count != 1 || plan.field_rule().role == Role::strings ||
+      plan.field_rule().role == Role::opaque) {
+    return {0, 0};
+  }
+  return {plan.runs.first.offset(), plan.runs.first.end_offset()};
+}
+
+Result<bool> MessageImage::close_gaps_outside(std::vector<Range> values) {
+  std::ranges::sort(values, {}, &Range::begin);
+  std::vector<Range> kept;
+  for (const Range gap : gaps_) {
+    const auto after = std::ranges::upper_bound(values, gap.begin, {}, &Range::begin);
+    if (after != values.begin() && std::prev(after)->end >= gap.end) {
+      kept.push_back(gap);
+    } else {
+      TW_TRY(fetch(gap));
+    }
+  }
+  return std::exchange(gaps_, kept).size() != kept.size();
+}
+
+Status MessageImage::attach(Plan& plan, Memory& fetched, Reading reading) const {
+  const Range values = values_of(plan);
+  const auto gap = std::ranges::lower_bound(gaps_, values.begin, {}, &Range::begin);
+  const bool in_gap = gap != gaps_.end() && gap->begin < values.end;
+  if (plan.is_stored_array() && !plan.external && (in_gap || reading == Reading::in_place)) {
+    plan.detached = source_.get();
+  } else if (in_gap) {
+    const std::size_t size = values.end - values.begin;
+    auto memory = allocate_memory(size);
+    TW_TRY(memory);
+    fetched = std::move(*memory);
+    TW_TRY(source_->read(values.begin, {fetched.get(), size}));
+    plan.runs.first = Reader(Bytes(fetched.get(), size), values.begin);
+  }
+  return {};
+}
+
+}  // namespace tensorwire::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "codec/tensor_proto/decode/plan.h"
+#include "io/byte_source.h"
+
+namespace tensorwire::detail {
+
+/// A protobuf file in memory, less its large values, which stay in the file until they are read
+/// straight to their destination. Nothing is mapped, so a file that changes cannot cause a crash.
+///
+/// A *gap* is the value of a large field that is no message. Its pages are never touched, and read
+/// as zeros. Readers skip the values of tensors, so whatever they find in the image holds for the
+/// file, as long as each gap lies in such a value: close_gaps_outside makes that so.
+class MessageImage {
+ public:
+  struct Range {
+    std::size_t begin;
+    std::size_t end;
+  };
+
+  /// To be mapped, even values that the image holds have to come from the file.
+  enum class Reading : bool { copy, in_place };
+
+  /// The source must be no larger than a message can be.
+  static Result<MessageImage> of(std::shared_ptr<const ByteSource> source);
+
+  Bytes bytes() const { return image_; }
+
+  /// The values of a described tensor, if they may stay in the file; else an empty range.
+  static Range values_of(const Plan& plan);
+
+  /// Reads every gap that lies in none of these ranges, and says whether there was one. If so,
+  /// whatever was found in the image has to be found again.
+  Result<bool> close_gaps_outside(std::vector<Range> values);
+
+  /// Lets a described tensor be checked and decoded although its values are in a gap. Those that
+  /// are no stored array are read into `fetched`.
+  Status attach(Plan& plan, Memory& fetched, Reading reading = Reading::copy) const;
+
+ private:
+  MessageImage() = default;
+
+  Result<bool> skim(Range message, int depth_left);
+  Status fetch(Range range);
+
+  std::shared_ptr<const ByteSource> source_;
+  std::shared_ptr<void> pages_;
+  std::span<std::byte> image_;
+  std::vector<bool> present_;  // for each page
+  std::vector<Range> gaps_;    // in order
+  std::size_t next_page_ = 0;  // after the last read
+  std::size_t pages_ahead_ = 1;
+};
+
+}  // namespace tensorwire::detail

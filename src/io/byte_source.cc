@@ -1,0 +1,93 @@
+#include "io/byte_source.h"
+
+#include <algorithm>
+
+namespace tensorwire::detail {
+namespace {
+
+class SpanSink final : public ByteSink {
+ public:
+  explicit SpanSink(std::span<std::byte> out) : rest_(out) {}
+
+  Status put(Bytes bytes) override {
+    std::ranges::copy(bytes, rest_.begin());
+    return commit(bytes.size());
+  }
+  std::span<std::byte> room() override { return rest_; }
+  Status commit(std::size_t size) override {
+    rest_ = rest_.subspan(size);
+    return {};
+  }
+
+ private:
+  std::span<std::byte> rest_;
+};
+
+}  // namespace
+
+Result<Mapping> ByteSource::map(std::size_t offset, std::size_t /*size*/) const {
+  return fail(ErrorCode::not_viewable, offset, "the values do not lie in one place");
+}
+
+Status ByteSource::read(std::size_t offset, std::span<std::byte> out) const {
+  SpanSink sink(out);
+  return pour(offset, out.size(), sink);
+}
+
+Result<std::string> ByteSource::read_string(std::size_t offset, std::size_t size) const {
+  std::string text(size, '\0');
+  TW_TRY(read(offset, std::as_writable_bytes(std::span(text))));
+  return text;
+}
+
+SliceSource::SliceSource(std::span<const Bytes> slices, std::shared_ptr<const void> owner)
+    : slices_(slices.begin(), slices.end()), owner_(std::move(owner)) {
+  for (const Bytes slice : slices) ends_.push_back(size() + slice.size());
+}
+
+Bytes SliceSource::slice_from(std::size_t offset) const {
+  const auto end = std::ranges::upper_bound(ends_, offset);
+  return slices_[static_cast<std::size_t>(end - ends_.begin())].last(*end - offset);
+}
+
+Status SliceSource::pour(std::size_t offset, std::size_t size, ByteSink& sink) const {
+  for (const std::size_t end = offset + size; offset < end;) {
+    const Bytes rest = slice_from(offset);
+    const Bytes piece = rest.first(std::min(rest.size(), end - offset));
+    TW_TRY(sink.put(piece));
+    offset += piece.size();
+  }
+  return {};
+}
+
+Result<Mapping> SliceSource::map(std::size_t offset, std::size_t size) const {
+  const Bytes rest = size == 0 ? Bytes() : slice_from(offset);
+  if (rest.size() < size) return ByteSource::map(offset, size);
+  return Mapping{rest.first(size), owner_};
+}
+
+Status FileSource::pour(std::size_t offset, std::size_t size, ByteSink& sink) const {
+  for (const std::size_t end = offset + size; offset < end;) {
+    const std::span<std::byte> room = sink.room();
+    const std::size_t count = std::min(room.size(), end - offset);
+    TW_TRY(file_.read_at(offset, room.first(count)));
+    TW_TRY(sink.commit(count));
+    offset += count;
+  }
+  return {};
+}
+
+Result<Mapping> FileSource::map(std::size_t offset, std::size_t size) const {
+  if (maps_ == Maps::each_range) return file_.map(offset, size);
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<const void> whole = whole_.lock();
+  if (!whole) {
+    // A limit on address space may leave room for the range alone.
+    const auto mapping = file_.map(0, size_);
+    if (!mapping) return file_.map(offset, size);
+    whole_ = whole = mapping->owner;
+  }
+  return Mapping{{static_cast<const std::byte*>(whole.get()) + offset, size}, whole, true};
+}
+
+}  // namespace tensorwire::detail
