@@ -1,0 +1,165 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <span>
+#include <utility>
+
+#include "core/memory.h"
+
+namespace tensorwire::detail {
+
+inline constexpr std::size_t huge_page_size = std::size_t{2} << 20;
+
+inline std::size_t gap_to_huge_page(const void* pointer) {
+  const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+  return round_up(address, huge_page_size) - address;
+}
+
+/// Where large blocks come from. Page faults cost more than filling a block does, so it avoids them
+/// in two ways:
+///
+///  - Blocks that live together lie end to end, and the huge page that ends one starts the next.
+///  - Once a program asks again for memory that it has just released, some is kept for next time.
+///
+/// Nobody waits for it. A thread that finds it in use, as the child of a fork may for ever, goes
+/// straight to the system.
+class PagePool {
+ public:
+  using Pages = std::span<std::byte>;
+
+  struct Taken {
+    std::byte* start;  // null if the system refused
+    bool is_zero;
+  };
+
+  /// `size` is a multiple of the page size.
+  Taken take(std::size_t size) {
+    const Turn turn(busy_);
+    Taken taken{turn ? take_spare(size) : nullptr, false};
+    if (taken.start == nullptr) taken = {turn ? take_untouched(size) : map(size).data(), true};
+    if (taken.start != nullptr) in_use_ += size;
+    return taken;
+  }
+
+  void release(Pages block) {
+    const bool was_last = (in_use_ -= block.size()) == 0;
+    if (const Turn turn(busy_); turn) {
+      if (was_last) unmap(std::exchange(untouched_, {}));
+      // Releasing this much in a row is the end of a job, not a step of a loop.
+      released_in_a_row_ += block.size();
+      if (released_in_a_row_ > 2 * most_kept) allowance_ = 0;
+      if (block.size() <= allowance_) {
+        keep(std::exchange(block, {}));
+      } else if (block.size() <= most_kept) {
+        has_given_back_ = true;
+      }
+      while (spare_size_ > allowance_ || spare_count_ == spares_.size()) {
+        unmap(remove_spare(0));
+        has_given_back_ = true;
+      }
+    }
+    unmap(block);
+  }
+
+ private:
+  /// glibc's malloc reuses blocks of up to this size too.
+  static constexpr std::size_t most_kept = std::size_t{32} << 20;
+  static constexpr std::size_t most_reserved = std::size_t{256} << 20;
+
+  class Turn {
+   public:
+    explicit Turn(std::atomic<bool>& busy)
+        : busy_(busy), is_ours_(!busy.exchange(true, std::memory_order_acquire)) {}
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn() {
+      if (is_ours_) busy_.store(false, std::memory_order_release);
+    }
+    explicit operator bool() const { return is_ours_; }
+
+   private:
+    std::atomic<bool>& busy_;
+    bool is_ours_;
+  };
+
+  static void unmap(Pages pages) {
+    if (!pages.empty()) munmap(pages.data(), pages.size());
+  }
+
+  // Only aligned ranges get huge pages, so map a little more than needed and trim both ends.
+  static Pages map(std::size_t size) {
+    const std::size_t reserved = saturating_add(size, huge_page_size);
+    void* mapping =
+        mmap(nullptr, reserved, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED) return {};
+    const Pages all(static_cast<std::byte*>(mapping), reserved);
+    const std::size_t before = gap_to_huge_page(mapping);
+    unmap(all.first(before));
+    unmap(all.subspan(before + size));
+    prefer_huge_pages(&all[before], size);
+    return all.subspan(before, size);
+  }
+
+  std::byte* take_spare(std::size_t size) {
+    released_in_a_row_ = 0;
+    Pages* best = nullptr;
+    for (Pages& spare : std::span(spares_).first(spare_count_)) {
+      if (spare.size() >= size && (best == nullptr || spare.size() < best->size())) best = &spare;
+    }
+    if (best == nullptr) {
+      if (has_given_back_ && size <= most_kept) allowance_ = std::min(allowance_ + size, most_kept);
+      return nullptr;
+    }
+    has_given_back_ = false;
+    std::byte* const start = std::exchange(*best, best->subspan(size)).data();
+    spare_size_ -= size;
+    if (best->empty()) remove_spare(static_cast<std::size_t>(best - spares_.data()));
+    return start;
+  }
+
+  // Reserves addresses for as much again as is in use, so a lone block gets just its own size.
+  std::byte* take_untouched(std::size_t size) {
+    if (size > untouched_.size()) {
+      unmap(untouched_);
+      const std::size_t blocks = std::min(in_use_.load(), most_reserved) / size;
+      untouched_ = blocks > 1 ? map(blocks * size) : Pages();
+      if (untouched_.empty()) return map(size).data();
+    }
+    return std::exchange(untouched_, untouched_.subspan(size)).data();
+  }
+
+  void keep(Pages block) {
+    for (std::size_t i = spare_count_; i-- != 0;) {
+      const Pages spare = spares_[i];
+      const bool follows = spare.data() + spare.size() == block.data();
+      if (!follows && block.data() + block.size() != spare.data()) continue;
+      block = Pages(follows ? spare.data() : block.data(), block.size() + remove_spare(i).size());
+    }
+    spares_[spare_count_++] = block;
+    spare_size_ += block.size();
+  }
+
+  Pages remove_spare(std::size_t index) {
+    const Pages removed = spares_[index];
+    for (--spare_count_; index < spare_count_; ++index) spares_[index] = spares_[index + 1];
+    spare_size_ -= removed.size();
+    return removed;
+  }
+
+  std::atomic<bool> busy_ = false;
+  std::atomic<std::size_t> in_use_ = 0;
+  Pages untouched_;
+  std::array<Pages, 17> spares_{};  // oldest first; the last place is free between calls
+  std::size_t spare_count_ = 0;
+  std::size_t spare_size_ = 0;
+  std::size_t allowance_ = 0;
+  std::size_t released_in_a_row_ = 0;
+  bool has_given_back_ = false;
+};
+
+}  // namespace tensorwire::detail
