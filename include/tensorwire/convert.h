@@ -4,6 +4,11 @@
 #include "tensorwire/tensor.h"
 
 namespace tensorwire {
+namespace detail {
+
+TENSORWIRE_API Result<Tensor> convert_strided(const StridedView& view, DType dtype);
+
+}  // namespace detail
 
 /// Copies a view, or anything else that encoders take, into a new tensor.
 TENSORWIRE_API Result<Tensor> to_tensor(TensorView tensor);
@@ -26,7 +31,9 @@ Result<Tensor> to_tensor(const S& source) {
 
 template <detail::Source S>
 Result<Tensor> convert(const S& source, DType dtype) {
-  return detail::with_view(source, [&](const TensorView& view) { return convert(view, dtype); });
+  return detail::with_elements(
+      source, [&](const TensorView& view) { return convert(view, dtype); },
+      [&](const detail::StridedView& view) { return detail::convert_strided(view, dtype); });
 }
 
 }  // namespace tensorwire

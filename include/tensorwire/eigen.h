@@ -3,18 +3,18 @@
 #include <Eigen/Core>
 #include <concepts>
 #include <cstddef>
-#include <span>
 #include <string>
 #include <type_traits>
 #include <utility>
 
 #include "tensorwire/detail/eigen_destination.h"
+#include "tensorwire/detail/eigen_source.h"
 #include "tensorwire/tensorwire.h"
 
 // Eigen maps over tensors. This header also lets every encoder, save and to_tensor take Eigen's
 // matrices, arrays, maps, blocks and expressions. Those that are vectors at compile time have rank
-// 1, and the others rank 2. Contiguous row-major elements are read where they lie; any others are
-// evaluated into a temporary first.
+// 1, and the others rank 2. Matrices, maps and blocks of either storage order are encoded from
+// where they lie; an expression is evaluated into a temporary first.
 namespace tensorwire {
 namespace detail {
 
@@ -100,86 +100,11 @@ auto as_vector(From&& tensor) {
                                 [](auto* data, const Shape& shape) { return Map(data, shape[0]); });
 }
 
-namespace detail {
-
-/// How to read one family of Eigen objects. A specialisation has
-///
-///     using Scalar = ...;
-///     static Shape shape(const S&);
-///     static const Scalar* row_major_data(const S&);     // null if they do not lie that way
-///     static void evaluate(const S&, const Shape&, Scalar* out);
-template <class S>
-struct EigenReader;
-
-template <class S>
-concept EigenSource = Element<typename EigenReader<S>::Scalar>;
-
-// By deduction, because a VectorBlock, or a user's subclass, is not its own base's `Derived`.
-template <class Derived>
-const Derived& dense_object(const Eigen::DenseBase<Derived>& source) {
-  return source.derived();
-}
-
-template <class S>
-  requires requires(const S& source) { dense_object(source); }
-struct EigenReader<S> {
-  using Scalar = typename S::Scalar;
-
-  static Shape shape(const S& source) {
-    if constexpr (S::IsVectorAtCompileTime) return Shape{source.size()};
-    return Shape{source.rows(), source.cols()};
-  }
-
-  static const Scalar* row_major_data([[maybe_unused]] const S& source) {
-    if constexpr ((S::Flags & Eigen::DirectAccessBit) != 0) {
-      const auto& dense = dense_object(source);
-      const bool rows_are_runs = dense.cols() <= 1 || dense.colStride() == 1;
-      const bool rows_touch = dense.rows() <= 1 || dense.rowStride() == dense.cols();
-      if (rows_are_runs && rows_touch) return dense.data();
-    }
-    return nullptr;
-  }
-
-  static void evaluate(const S& source, const Shape& /*shape*/, Scalar* out) {
-    MatrixMap<Scalar, Eigen::Aligned64>(out, source.rows(), source.cols()).noalias() =
-        dense_object(source).matrix();
-  }
-};
-
-template <EigenSource S>
-Result<Tensor> evaluated(const S& source) {
-  using Reader = EigenReader<S>;
-  using Scalar = typename Reader::Scalar;
-  auto tensor = Tensor::allocate(dtype_of<Scalar>, Reader::shape(source));
-  if (tensor && !tensor->bytes().empty()) {
-    Reader::evaluate(source, tensor->shape(), reinterpret_cast<Scalar*>(tensor->bytes().data()));
-  }
-  return tensor;
-}
-
-template <EigenSource S>
-struct SourceTraits<S> {
-  template <class Use>
-  static auto with_view(const S& source, Use use) -> std::invoke_result_t<Use, const TensorView&> {
-    if (const auto* data = EigenReader<S>::row_major_data(source)) {
-      const Shape shape = EigenReader<S>::shape(source);
-      auto view = TensorView::of(std::span(data, shape.element_count()), shape);
-      if (!view) return std::move(view).error();
-      return use(*view);
-    }
-    auto tensor = evaluated(source);
-    if (!tensor) return std::move(tensor).error();
-    return use(tensor->view());
-  }
-};
-
-}  // namespace detail
-
-/// Evaluates an Eigen object straight into a new tensor.
+/// Copies or evaluates an Eigen object straight into a new tensor.
 template <detail::Source S>
   requires detail::EigenSource<S>
 Result<Tensor> to_tensor(const S& source) {
-  return detail::evaluated(source);
+  return detail::SourceTraits<S>::copy(source);
 }
 
 }  // namespace tensorwire

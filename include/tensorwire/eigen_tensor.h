@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <type_traits>
 #include <unsupported/Eigen/CXX11/Tensor>
 
@@ -50,7 +51,7 @@ struct EigenReader<S> {
 
   static constexpr int rank = Eigen::internal::traits<Object>::NumDimensions;
   static constexpr int order = static_cast<int>(Evaluator::Layout);
-  static constexpr bool lies_row_major = order == Eigen::RowMajor || rank < 2;
+  static constexpr bool is_always_stored = false;
 
   static Shape shape([[maybe_unused]] const S& source) {
     Shape shape;
@@ -62,15 +63,19 @@ struct EigenReader<S> {
     return shape;
   }
 
-  static const Scalar* row_major_data(const S& source) {
+  static std::optional<StridedView> stored(const S& source) {
     const Eigen::DefaultDevice device;
-    return lies_row_major ? Evaluator(tensor_object(source), device).data() : nullptr;
+    const Scalar* const data = Evaluator(tensor_object(source), device).data();
+    if (data == nullptr) return std::nullopt;
+    const Shape sizes = shape(source);
+    return StridedView{dtype_of<Scalar>, sizes, packed_strides(sizes, order), data};
   }
 
+  template <int Order>
   static void evaluate(const S& source, [[maybe_unused]] const Shape& shape, Scalar* out) {
     using Map = Eigen::TensorMap<Eigen::Tensor<Scalar, rank, order, Index>, Eigen::Aligned16>;
     typename Map::Dimensions sizes;
-    if constexpr (lies_row_major) {
+    if constexpr (Order == order || rank < 2) {
       for (unsigned i = 0; i != rank; ++i) sizes[i] = static_cast<Index>(shape[i]);
       Map(out, sizes) = tensor_object(source);
     } else {

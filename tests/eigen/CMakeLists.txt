@@ -1,5 +1,5 @@
 tensorwire_test_program(eigen_tests
-  SOURCES lifetime_test.cc matrix_test.cc tensor_test.cc
+  SOURCES expression_test.cc lifetime_test.cc matrix_test.cc strided_test.cc tensor_test.cc
   LIBRARIES tensorwire::eigen)
 # These headers compile in users' programs, so they are held to the source's warnings.
 tensorwire_source_target(eigen_tests)

@@ -35,12 +35,13 @@ inline void expect_floats(const Tensor& tensor, const Shape& shape,
   EXPECT_EQ(std::vector(values.begin(), values.end()), expected);
 }
 
-/// Checks `source` both as encoders see it and as to_tensor evaluates it.
+/// Checks `source` as save sees it, as to_tensor copies it, and as encode writes it.
 template <class S>
 void expect_reads_as(const S& source, const Shape& shape, const std::vector<float>& expected) {
   const auto copy = [](const TensorView& view) { return to_tensor(view); };
   expect_floats(detail::with_view(source, copy).value(), shape, expected);
   expect_floats(to_tensor(source).value(), shape, expected);
+  expect_floats(decode(encode(source).value()).value(), shape, expected);
 }
 
 }  // namespace tensorwire::test

@@ -1,9 +1,11 @@
 #include "tensorwire/convert.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
 #include "codec/elements/cast.h"
+#include "codec/elements/gather.h"
 #include "core/tensor_access.h"
 
 namespace tensorwire {
@@ -35,6 +37,28 @@ Result<Tensor> convert(TensorView tensor, DType dtype) {
     TW_TRY(detail::Cast(tensor.dtype(), dtype)
                .apply(tensor.bytes().data(), tensor.shape().element_count(),
                       converted->bytes().data(), 0));
+    return converted;
+  });
+}
+
+Result<Tensor> detail::convert_strided(const StridedView& view, DType dtype) {
+  return guarded([&]() -> Result<Tensor> {
+    TW_TRY(Cast::check(view.dtype, dtype));
+    auto converted = TensorAccess::uninitialised(dtype, view.shape);
+    TW_TRY(converted);
+    const Cast cast(view.dtype, dtype);
+    const std::size_t count = view.shape.element_count();
+    std::byte* const out = converted->bytes().data();
+    Gather gather(view);
+    if (!cast.can_fail()) {
+      gather.copy(0, count, cast, out);
+      return converted;
+    }
+    // In order, so that the error names the first element that does not fit.
+    for (std::size_t first = 0; first < count; first += Gather::longest_run) {
+      const std::size_t some = std::min(Gather::longest_run, count - first);
+      TW_TRY(cast.apply(gather.run(first, some), some, out + first * traits(dtype).size, first));
+    }
     return converted;
   });
 }

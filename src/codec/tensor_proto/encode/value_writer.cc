@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <vector>
 
 #include "codec/elements/sub_byte.h"
 #include "codec/tensor_proto/encode/string_writer.h"
@@ -13,7 +14,7 @@ namespace tensorwire::detail {
 namespace {
 
 // Converted elements pass through a block that stays in the first-level cache.
-constexpr std::size_t block_elements = 1024;
+constexpr std::size_t block_elements = Gather::longest_run;
 using ElementBlock = std::array<std::byte, block_elements * traits(DType::complex128).size>;
 
 std::size_t varint_source(const DialectRules& rules, DType dtype) {
@@ -28,16 +29,6 @@ std::size_t varint_source(const DialectRules& rules, DType dtype) {
   }
 }
 
-// The elements from `first` on, converted: where they lie if nothing changes, else in `block`.
-// They have been checked, so the conversion cannot fail.
-const std::byte* converted(const TensorView& tensor, const Cast& cast, std::size_t first,
-                           std::size_t count, std::byte* block) {
-  const std::byte* const in = tensor.bytes().data() + first * traits(tensor.dtype()).size;
-  if (!cast.changes()) return in;
-  static_cast<void>(cast.apply(in, count, block, first));
-  return block;
-}
-
 }  // namespace
 
 Form form_of(Encoding encoding, DType dtype) {
@@ -50,31 +41,55 @@ Form form_of(Encoding encoding, DType dtype) {
   return dtype == DType::string ? Form::typed : Form::raw;
 }
 
-ValueWriter::ValueWriter(const TensorView& tensor, const DialectRules& rules, DType dtype)
-    : tensor_(&tensor), rules_(&rules), cast_(tensor.dtype(), dtype) {}
-
 Result<ValueWriter> ValueWriter::size(const TensorView& tensor, const DialectRules& rules,
                                       Form form, std::optional<DType> convert_to) {
-  const DType dtype = convert_to.value_or(tensor.dtype());
-  if (dtype != tensor.dtype()) TW_TRY(Cast::check(tensor.dtype(), dtype));
-  TW_TRY(check_dialect_has(rules, dtype));
-  ValueWriter payload(tensor, rules, dtype);
-  TW_TRY(payload.check_elements());
-
-  const std::size_t count = tensor.shape().element_count();
-  const bool can_be_raw = dtype != DType::string || rules.raw_holds_strings;
-  if (form == Form::raw && can_be_raw) {
-    payload.choose(rules.raw_field, count);
-    return payload;
-  }
-  const bool trims = (form == Form::trimmed || form == Form::smallest) && !rules.exact_count;
-  payload.choose(rules.type_of(dtype).field, trims ? payload.count_without_tail() : count);
-  if (form == Form::smallest && can_be_raw) {
-    ValueWriter raw = payload;
-    raw.choose(rules.raw_field, count);
-    if (raw.framed_size() <= payload.framed_size()) return raw;
-  }
+  ValueWriter payload(tensor.shape(), rules, tensor.dtype(), convert_to);
+  payload.tensor_ = &tensor;
+  TW_TRY(payload.plan(form));
   return payload;
+}
+
+Result<ValueWriter> ValueWriter::size(Gather& elements, const DialectRules& rules, Form form,
+                                      std::optional<DType> convert_to) {
+  ValueWriter payload(elements.shape(), rules, elements.dtype(), convert_to);
+  payload.gather_ = &elements;
+  TW_TRY(payload.plan(form));
+  return payload;
+}
+
+Status ValueWriter::plan(Form form) {
+  if (cast_.changes()) TW_TRY(Cast::check(cast_.from(), dtype()));
+  TW_TRY(check_dialect_has(*rules_, dtype()));
+  TW_TRY(check_elements());
+
+  const std::size_t count = shape().element_count();
+  const bool can_be_raw = dtype() != DType::string || rules_->raw_holds_strings;
+  if (form == Form::raw && can_be_raw) {
+    choose(rules_->raw_field, count);
+    return {};
+  }
+  const bool trims = (form == Form::trimmed || form == Form::smallest) && !rules_->exact_count;
+  choose(rules_->type_of(dtype()).field, trims ? count_without_tail() : count);
+  if (form == Form::smallest && can_be_raw) {
+    ValueWriter raw = *this;
+    raw.choose(rules_->raw_field, count);
+    if (raw.framed_size() <= framed_size()) *this = raw;
+  }
+  return {};
+}
+
+// The elements from `first` on. A Gather gives at most a block of them.
+const std::byte* ValueWriter::stored(std::size_t first, std::size_t count) const {
+  if (gather_ != nullptr) return gather_->run(first, count);
+  return tensor_->bytes().data() + first * traits(cast_.from()).size;
+}
+
+// The same, converted: in `block` if they change. They have been checked, so that cannot fail.
+const std::byte* ValueWriter::converted(std::size_t first, std::size_t count,
+                                        std::byte* block) const {
+  if (!cast_.changes()) return stored(first, count);
+  static_cast<void>(cast_.apply(stored(first, count), count, block, first));
+  return block;
 }
 
 std::size_t ValueWriter::framed_size() const {
@@ -83,20 +98,21 @@ std::size_t ValueWriter::framed_size() const {
 
 Status ValueWriter::check_elements() const {
   const DType from = cast_.from();
-  const Bytes bytes = tensor_->bytes();
-  if (traits(from).is_sub_byte()) {
-    const std::size_t bad = find_bad_element(from, bytes.data(), bytes.size());
-    if (bad != bytes.size()) {
-      return fail(ErrorCode::invalid_tensor, 0, "expected elements of ", from, ", found the byte ",
-                  static_cast<int>(bytes[bad]), " at element ", bad);
-    }
-  }
-  if (!cast_.can_fail()) return {};
-  const std::size_t count = bytes.size() / traits(from).size;
+  if (tensor_ != nullptr) TW_TRY(check_sub_byte_elements(from, tensor_->bytes()));
+  const bool checks_blocks = gather_ != nullptr && traits(from).is_sub_byte();
+  if (!checks_blocks && !cast_.can_fail()) return {};
+  const std::size_t total = shape().element_count();
   alignas(64) ElementBlock block;
-  for (std::size_t first = 0; first < count; first += block_elements) {
-    TW_TRY(cast_.apply(bytes.data() + first * traits(from).size,
-                       std::min(block_elements, count - first), block.data(), first));
+  for (std::size_t first = 0; first < total; first += block_elements) {
+    const std::size_t count = std::min(block_elements, total - first);
+    const std::byte* const elements = stored(first, count);
+    if (checks_blocks && find_bad_element(from, elements, count) != count) {
+      // The error counts from the first element, so it needs all those before this one too.
+      std::vector<std::byte> so_far(first + count);
+      gather_->copy(0, so_far.size(), Cast(from, from), so_far.data());
+      return check_sub_byte_elements(from, so_far);
+    }
+    if (cast_.can_fail()) TW_TRY(cast_.apply(elements, count, block.data(), first));
   }
   return {};
 }
@@ -105,7 +121,7 @@ Status ValueWriter::check_elements() const {
 template <class Use>
 void ValueWriter::for_each_block(Use use) const {
   const std::size_t per_unit = rules_->elements_per_unit(dtype());
-  if (per_unit == 1 && !cast_.changes()) {
+  if (per_unit == 1 && !cast_.changes() && gather_ == nullptr) {
     use(tensor_->bytes().data(), count_);
     return;
   }
@@ -113,7 +129,7 @@ void ValueWriter::for_each_block(Use use) const {
   alignas(64) std::array<std::byte, block_elements / 2> packed;
   for (std::size_t first = 0; first < count_; first += block_elements) {
     const std::size_t count = std::min(block_elements, count_ - first);
-    const std::byte* const elements = converted(*tensor_, cast_, first, count, block.data());
+    const std::byte* const elements = converted(first, count, block.data());
     if (per_unit == 1) {
       use(elements, count);
     } else {
@@ -142,15 +158,15 @@ void ValueWriter::choose(std::uint32_t field, std::size_t count) {
 std::size_t ValueWriter::count_without_tail() const {
   if (dtype() == DType::string) return strings_without_tail(*tensor_);
   const std::size_t size = traits(dtype()).size;
-  std::size_t end = tensor_->shape().element_count();
+  std::size_t end = shape().element_count();
   if (end == 0) return 0;
 
   alignas(64) ElementBlock block;
   std::array<std::byte, 16> last{};
-  std::memcpy(last.data(), converted(*tensor_, cast_, end - 1, 1, block.data()), size);
+  std::memcpy(last.data(), converted(end - 1, 1, block.data()), size);
   while (end != 0) {
     const std::size_t count = std::min(block_elements, end);
-    const std::byte* const elements = converted(*tensor_, cast_, end - count, count, block.data());
+    const std::byte* const elements = converted(end - count, count, block.data());
     const bool all_last = std::memcmp(elements, last.data(), size) == 0 &&
                           std::memcmp(elements, elements + size, (count - 1) * size) == 0;
     for (std::size_t i = all_last ? 0 : count; i != 0; --i) {
@@ -178,8 +194,10 @@ void ValueWriter::write(WireOutput& out, const std::shared_ptr<const void>& owne
     std::byte* at = out.extend(size_);
     for_each_block(
         [&](const std::byte* units, std::size_t count) { at = std::copy_n(units, count, at); });
+  } else if (gather_ != nullptr) {
+    gather_->copy(0, count_, cast_, out.extend(size_));
   } else if (cast_.changes()) {
-    converted(*tensor_, cast_, 0, count_, out.extend(size_));
+    converted(0, count_, out.extend(size_));
   } else {
     out.append(tensor_->bytes().first(size_), owner);
   }

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "codec/elements/cast.h"
+#include "codec/elements/gather.h"
 #include "codec/tensor_proto/dialect.h"
 #include "codec/wire/wire_output.h"
 #include "tensorwire/tensor_view.h"
@@ -28,9 +29,13 @@ class ValueWriter {
   static Result<ValueWriter> size(const TensorView& tensor, const DialectRules& rules, Form form,
                                   std::optional<DType> convert_to);
 
+  /// The same for elements that do not lie in row-major order.
+  static Result<ValueWriter> size(Gather& elements, const DialectRules& rules, Form form,
+                                  std::optional<DType> convert_to);
+
   const DialectRules& rules() const { return *rules_; }
   DType dtype() const { return cast_.to(); }
-  const Shape& shape() const { return tensor_->shape(); }
+  const Shape& shape() const { return *shape_; }
   std::uint32_t field() const { return field_; }
 
   /// Whether a tag and a length come before the bytes. Strings in their typed field bring their
@@ -48,7 +53,12 @@ class ValueWriter {
   void write(WireOutput& out, const std::shared_ptr<const void>& owner) const;
 
  private:
-  ValueWriter(const TensorView& tensor, const DialectRules& rules, DType dtype);
+  ValueWriter(const Shape& shape, const DialectRules& rules, DType from, std::optional<DType> to)
+      : shape_(&shape), rules_(&rules), cast_(from, to.value_or(from)) {}
+
+  Status plan(Form form);
+  const std::byte* stored(std::size_t first, std::size_t count) const;
+  const std::byte* converted(std::size_t first, std::size_t count, std::byte* block) const;
 
   Role role() const { return rules_->field(field_).role; }
   std::size_t framed_size() const;
@@ -59,7 +69,9 @@ class ValueWriter {
   template <class Use>
   void for_each_block(Use use) const;
 
-  const TensorView* tensor_;
+  const TensorView* tensor_ = nullptr;  // one of these two is set
+  Gather* gather_ = nullptr;
+  const Shape* shape_;
   const DialectRules* rules_;
   Cast cast_;
   std::uint32_t field_ = 0;
