@@ -1,5 +1,8 @@
+#include <sys/prctl.h>
+
 #include <Eigen/Core>
 #include <cstring>
+#include <optional>
 
 #include "memory_use.h"
 #include "workload.h"
@@ -129,7 +132,12 @@ void fresh_tensor_row(Race& race) {
     proto::TensorProto message;
     tensor.protobuf_decode(bytes_in(tensor.wire), message, copied.get());
   };
-  race.expect_faster("protobuf", 8);
+  std::optional<HugePages> pages;
+  const auto floor = [&](std::size_t) {
+    std::memcpy(pages.emplace(tensor.payload().size()).data(), &tensor.wire[tensor.header_size()],
+                tensor.payload().size());
+  };
+  race.expect_within("ours", copy_bound, "memcpy");
   race.expect_within("sliced", slices_bound, "ours");
   race.run({ours("ours", tensor.wire),
             {"protobuf", protobuf,
@@ -138,7 +146,51 @@ void fresh_tensor_row(Race& race) {
                        "the values differ");
              },
              [&] { copied.reset(); }},
+            {"memcpy", floor,
+             [&] {
+               require(same_bytes({pages->data(), tensor.payload().size()}, tensor.payload()),
+                       "the values differ");
+             },
+             [&] { pages.reset(); }},
             ours("sliced", slices)});
+}
+
+class HugePagesAllowed {
+ public:
+  explicit HugePagesAllowed(bool allowed) {
+    require(prctl(PR_SET_THP_DISABLE, allowed ? 0 : 1, 0, 0, 0) == 0, "cannot switch huge pages");
+    Tensor::allocate(DType::uint8, {128 * mib}).value();  // Dropping this drops any kept pages too.
+  }
+  HugePagesAllowed(const HugePagesAllowed&) = delete;
+  HugePagesAllowed& operator=(const HugePagesAllowed&) = delete;
+  ~HugePagesAllowed() { prctl(PR_SET_THP_DISABLE, 0, 0, 0, 0); }
+};
+
+// Each result takes the place of the last, and freeing that is part of the work.
+void decode_loop_row(Race& race, std::size_t size, bool huge_pages) {
+  constexpr std::size_t calls = 4;
+  const HugePagesAllowed allowed(huge_pages);
+  const FloatTensor tensor(Shape{size / sizeof(float)}, Encoding::raw);
+  Tensor decoded;
+  const auto ours = [&](std::size_t) {
+    for (std::size_t i = 0; i < calls; ++i) decoded = decode(tensor.wire).value();
+  };
+  proto::TensorProto message;
+  AlignedBytes copied;
+  const auto protobuf = [&](std::size_t) {
+    for (std::size_t i = 0; i < calls; ++i) {
+      copied.reset();
+      copied.reset(static_cast<std::byte*>(std::malloc(size)));
+      tensor.protobuf_decode(bytes_in(tensor.wire), message, copied.get());
+    }
+  };
+  const auto verify = [&](Bytes found) {
+    require(same_bytes(found, tensor.payload()), "the values differ");
+  };
+  race.expect_faster("protobuf", 1);
+  race.run({{"ours", ours, [&] { verify(decoded.bytes()); }},
+            {"protobuf", protobuf, [&] { verify({copied.get(), size}); }}},
+           calls);
 }
 
 void small_tensor_row(Race& race, Encoding encoding) {
@@ -256,6 +308,15 @@ void add_float_rows() {
   add_copy_rows("1x224x224x3", Shape{1, 224, 224, 3}, 200, {0, 1, 8, 24, 64, 2000, 4085});
   add_copy_rows("64 MiB", Shape{16 * mib}, 8, {0, 8, 4085});
   add_row("floats/decode/64 MiB, fresh tensor", 10, fresh_tensor_row);
+  for (const bool huge_pages : {true, false}) {
+    for (const std::size_t size :
+         {64U, 256U, 1024U, 2048U, 3072U, 4000U, 8192U, 16384U, 31000U, 40000U, 65536U}) {
+      add_row(std::string("floats/decode/in a loop, ") + (huge_pages ? "huge" : "small") +
+                  " pages@" + std::to_string(size) + " KiB",
+              size > 8192 ? 3 : 10,
+              [=](Race& race) { decode_loop_row(race, size * kib, huge_pages); });
+    }
+  }
   for (const Encoding encoding : {Encoding::raw, Encoding::typed}) {
     add_row("floats/decode/16 floats, reused tensor@" + std::string(to_string(encoding)), 150,
             [=](Race& race) { small_tensor_row(race, encoding); });

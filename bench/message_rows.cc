@@ -3,6 +3,7 @@
 #include <cstring>
 #include <fstream>
 #include <iterator>
+#include <optional>
 
 #include "memory_use.h"
 #include "models.h"
@@ -70,29 +71,55 @@ struct Digest {
   std::size_t sum = 0;
 };
 
-/// The baseline's result: each tensor in aligned memory of its own.
+/// The baseline's result: each tensor in aligned memory.
 class CopiedTensors {
  public:
+  /// Each in memory of its own.
   template <class Model>
   void copy_from(const Model& model) {
     for_each_tensor(model, [&](const auto& tensor) {
       const Bytes values = stored_values(tensor);
-      std::ranges::copy(
-          values, copies_.emplace_back(allocate_aligned(values.size()), values.size()).first.get());
+      copy(values, blocks_.emplace_back(allocate_aligned(values.size())).get());
     });
   }
 
-  void clear() { copies_.clear(); }
+  /// All in one mapping.
+  template <class Model>
+  void copy_to_huge_pages(const Model& model) {
+    const auto room_for = [](Bytes values) { return (values.size() + 63) / 64 * 64; };
+    std::size_t size = 0;
+    for_each_tensor(model, [&](const auto& tensor) { size += room_for(stored_values(tensor)); });
+    std::byte* next = pages_.emplace(size).data();
+    for_each_tensor(model, [&](const auto& tensor) {
+      const Bytes values = stored_values(tensor);
+      copy(values, std::exchange(next, next + room_for(values)));
+    });
+  }
+
+  void clear() {
+    copies_.clear();
+    blocks_.clear();
+    pages_.reset();
+  }
 
   [[nodiscard]] Digest digest() const {
     Digest digest;
-    for (const auto& [memory, size] : copies_) digest.add({memory.get(), size});
+    for (const Bytes values : copies_) digest.add(values);
     return digest;
   }
 
  private:
-  std::vector<std::pair<AlignedBytes, std::size_t>> copies_;
+  void copy(Bytes values, std::byte* to) {
+    copies_.emplace_back(to, std::ranges::copy(values, to).out);
+  }
+
+  std::vector<Bytes> copies_;
+  std::vector<AlignedBytes> blocks_;
+  std::optional<HugePages> pages_;
 };
+
+/// Enough for all that is not a tensor's bytes, in any of the models.
+constexpr std::size_t model_arena_size = 32 * mib;
 
 /// A serialized model, and what protobuf finds in it.
 template <class Model>
@@ -143,15 +170,22 @@ void find_tensors_row(Race& race) {
     for (const TensorRef& tensor : found) tensors.set(tensor.path, tensor.decode().value());
     input.verify(tensors);
   };
-  proto::SavedModel model;
+  proto::SavedModel reused;
+  ReusedArena arena(model_arena_size);
+  proto::SavedModel* model = nullptr;
   const auto verify_model = [&] {
     CopiedTensors copies;
-    copies.copy_from(model);
+    copies.copy_from(*model);
     input.verify(copies);
   };
-  race.expect_faster("protobuf", 5);
+  const auto parse_to = [&](proto::SavedModel& message) {
+    model = &message;
+    parse_with_protobuf(bytes_in(input.wire), message);
+  };
+  race.expect_faster("protobuf@plain", 5);
   race.run({{"ours", ours, verify},
-            {"protobuf", [&](std::size_t) { parse_with_protobuf(bytes_in(input.wire), model); },
+            {"protobuf@plain", [&](std::size_t) { parse_to(reused); }, verify_model},
+            {"protobuf@arena", [&](std::size_t) { parse_to(arena.fresh<proto::SavedModel>()); },
              verify_model}});
 }
 
@@ -167,27 +201,43 @@ void race_parse(Race& race, const ModelInput<Model>& input, Heap heap) {
   auto whole = std::make_unique<Model>();
   TensorSet tensors;
   CopiedTensors copies;
+  ReusedArena arena(model_arena_size);
   const auto prepare = [&] {
     if (heap == Heap::warm) return;
     tensors = {};
     copies.clear();
     rest = std::make_unique<Model>();
     whole = std::make_unique<Model>();
+    arena.fresh<Model>();
     release_free_memory();
   };
   const auto ours = [&](const char* name, Input wire) -> Contender {
     const auto run = [&, wire](std::size_t) { tensors = parse(wire, *rest).value(); };
     return {name, run, [&] { input.verify(tensors); }, prepare};
   };
-  const auto protobuf = [&](std::size_t) {
-    copies.clear();
-    parse_with_protobuf(bytes_in(input.wire), *whole);
-    copies.copy_from(*whole);
+  const auto protobuf = [&](const char* name, bool on_arena, bool huge_pages) -> Contender {
+    const auto run = [&, on_arena, huge_pages](std::size_t) {
+      copies.clear();
+      Model& model = on_arena ? arena.fresh<Model>() : *whole;
+      parse_with_protobuf(bytes_in(input.wire), model);
+      huge_pages ? copies.copy_to_huge_pages(model) : copies.copy_from(model);
+    };
+    return {name, run, [&] { input.verify(copies); }, prepare};
   };
-  race.expect_within("sliced", slices_bound, "ours");
-  race.run({ours("ours", input.wire),
-            {"protobuf", protobuf, [&] { input.verify(copies); }, prepare},
-            ours("sliced", slices)});
+  std::vector contenders{ours("ours@plain", input.wire), ours("sliced", slices),
+                         protobuf("protobuf@plain", false, false),
+                         protobuf("protobuf@arena", true, false)};
+  if (heap == Heap::cold) {
+    contenders.push_back(protobuf("protobuf@arena and huge pages", true, true));
+  } else {
+    // What is left of the message can lie on an arena too.
+    contenders.push_back(
+        {"ours@arena",
+         [&](std::size_t) { tensors = parse(input.wire, arena.fresh<Model>()).value(); },
+         [&] { input.verify(tensors); }});
+  }
+  race.expect_within("sliced", slices_bound, "ours@plain");
+  race.run(contenders);
 }
 
 // Loading again and again, where both sides keep the pages that they have.
@@ -216,7 +266,7 @@ void parse_saved_model_row(Race& race) {
 template <class Model>
 void parse_large_model_row(Race& race, std::string wire) {
   const ModelInput<Model> input(std::move(wire));
-  race.expect_faster("protobuf", 4);
+  race.expect_faster("protobuf@plain", 4);
   race.record("peak memory", peak_memory([&] {
                 Model rest;
                 parse(input.wire, rest).value();

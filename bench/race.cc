@@ -110,7 +110,13 @@ void Race::run(const std::vector<Contender>& contenders, std::size_t calls) {
     }
     ++round;
   }
-  for (std::size_t i = 0; i < contenders.size(); ++i) state_.counters[contenders[i].name] = best[i];
+  for (std::size_t i = 0; i < contenders.size(); ++i) {
+    const std::string& name = contenders[i].name;
+    state_.counters[name] = best[i];
+    double& family =
+        state_.counters.try_emplace(name.substr(0, name.find('@')), best[i]).first->second.value;
+    family = std::min(family, best[i]);
+  }
 }
 
 void add_row(const std::string& name, int rounds, std::function<void(Race&)> row) {

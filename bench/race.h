@@ -14,7 +14,8 @@
 //   counters   each contender's best time for one call, in nanoseconds, and any other measure
 //   label      the targets, as bounds on counters: "protobuf/ours>=7;sliced/ours<=1.15"
 //
-// Rows whose names differ only after a '@' are variants, and the table shows the worst.
+// Rows whose names differ only after a '@' are variants, and the table shows the worst. So are
+// contenders: the counter without the '@' holds the time of the best.
 namespace tensorwire::bench {
 
 using Nanoseconds = std::chrono::duration<double, std::nano>;

@@ -91,6 +91,10 @@ def target(row: Row) -> str:
     return f"{subject}<= {row.limit:g}x {row.baseline}"
 
 
+def title(row: Row) -> str:
+    return row.name.replace("/", " ", 1).replace("/", ": ")
+
+
 def cells(row: Row, is_first_target: bool) -> list[str]:
     measured = ratio(row.value) if row.baseline else f"{row.value:g}"
     if row.variant:
@@ -102,7 +106,7 @@ def cells(row: Row, is_first_target: bool) -> list[str]:
         return [""] * (len(HEADINGS) - len(verdict)) + verdict
     speedups = [ratio(row.speedup(rival)) for rival in RIVALS]
     return [
-        row.name.replace("/", " ", 1).replace("/", ": "),
+        title(row),
         duration(row.counters["ours"]),
         *speedups,
         *verdict,
@@ -130,13 +134,25 @@ def summary(rows: Sequence[Row]) -> str:
     return "\n".join(lines)
 
 
+def baseline_forms(rows: Sequence[Row]) -> str:
+    """For whole messages, where they differ most: each form of protobuf's time divided by ours."""
+    lines = {}
+    for row in rows:
+        forms = [name for name in row.counters if name.startswith("protobuf@")]
+        figures = [f"{name.partition('@')[2]} {ratio(row.speedup(name))}" for name in forms]
+        if forms and row.name.startswith("messages/"):
+            lines[row.name] = f"{title(row)}: {', '.join(figures)}"
+    return "\n".join(lines.values())
+
+
 def describe(context: dict[str, str]) -> str:
     libraries = [f"{name} {context[name]}" for name in LIBRARIES if name in context]
     return (
         f"CPU: {context['cpu']}; kernels: {context.get('kernels', 'unknown')}\n"
         f"Compiler: {context.get('compiler', 'unknown')}\n"
         f"Libraries: {', '.join([*libraries, context['libc']])}\n"
-        "A rival's column is its time divided by ours. Of several variants, the worst is shown."
+        "A rival's column is its time divided by ours, for the fastest of its forms.\n"
+        "Of several variants of a row, the worst is shown."
     )
 
 
@@ -163,7 +179,8 @@ def main() -> int:
         options.json.write_text(json.dumps(results, indent=1) + "\n")
 
     context, rows = results["context"], worst_rows(results["benchmarks"])
-    print(describe(context), table(rows), summary(rows), sep="\n\n")
+    parts = describe(context), table(rows), baseline_forms(rows), summary(rows)
+    print(*filter(None, parts), sep="\n\n")
     if options.svg:
         caption = (
             f"262,144 values, whole call. {context['cpu']}, {context['kernels']} kernels, "

@@ -12,6 +12,17 @@ namespace {
 
 using Random = std::mt19937_64;
 
+/// Times as fast as protobuf.
+struct Target {
+  double usual;
+  double with_avx512;
+
+  [[nodiscard]] double for_length(std::size_t length) const {
+    if (length != list_length) return 1.5;
+    return active_kernels() == "avx512" ? with_avx512 : usual;
+  }
+};
+
 /// Elements of type T in a repeated field of type Wire. A float16 is handled as its bits.
 template <class T, class Wire>
 struct VarintList {
@@ -20,16 +31,17 @@ struct VarintList {
   proto::DataType wire_dtype;
   protozero::pbf_tag_type field_number;
   google::protobuf::RepeatedField<Wire>* (proto::TensorProto::*field)();
-  double decode_target;
-  double encode_target;
-  T (*draw)(Random&);
+  Target decode_target;
+  Target encode_target;
+  T (*draw)(Random&, std::size_t index);
+  bool is_regular = false;
 
   using Element = std::conditional_t<std::is_same_v<T, std::uint16_t>, float16, T>;
 
   [[nodiscard]] std::vector<T> values(std::size_t count) const {
     Random random(1);
     std::vector<T> drawn(count);
-    for (T& value : drawn) value = draw(random);
+    for (std::size_t i = 0; i < count; ++i) drawn[i] = draw(random, i);
     return drawn;
   }
 
@@ -118,15 +130,20 @@ void decode_varint_row(Race& race, const VarintList<T, Wire>& list, std::size_t 
     decode_into(wire, std::span(reinterpret_cast<Element*>(to), length)).value();
   };
   proto::TensorProto message;
+  ReusedArena arena(4 * kib + 32 * length);
   std::vector<Contender> contenders{
       contender("ours", ours),
       contender("protobuf", [&](const std::string& wire,
                                 T* to) { list.protobuf_decode(bytes_in(wire), message, to); }),
+      contender("protobuf@arena",
+                [&](const std::string& wire, T* to) {
+                  list.protobuf_decode(bytes_in(wire), arena.fresh<proto::TensorProto>(), to);
+                }),
       contender("protozero",
                 [&](const std::string& wire, T* to) { list.protozero_decode(wire, to); })};
 
   const std::vector<Bytes> slices = slices_of(bytes_in(tensors.wires.front()));
-  race.expect_faster("protobuf", length == list_length ? list.decode_target : 1);
+  race.expect_faster("protobuf", list.decode_target.for_length(length));
   if (length == list_length) {
     contenders.push_back(plain_copy(expected, out));
     contenders.push_back(contender("sliced", [&](const std::string&, T* to) { ours(slices, to); }));
@@ -151,6 +168,7 @@ void encode_varint_row(Race& race, const VarintList<T, Wire>& list, std::size_t 
   };
   const EncodeOptions typed{.encoding = Encoding::typed};
   proto::TensorProto message;
+  ReusedArena arena(4 * kib + 32 * length);
   std::vector<std::string> written(tensors.wires.size());
   std::vector<Contender> contenders{
       contender("ours",
@@ -162,6 +180,12 @@ void encode_varint_row(Race& race, const VarintList<T, Wire>& list, std::size_t 
                   list.fill(message, tensors.at(i));
                   serialize_with_protobuf(message, to);
                 }),
+      contender("protobuf@arena",
+                [&](std::size_t i, std::span<std::byte> to) {
+                  auto& on_arena = arena.fresh<proto::TensorProto>();
+                  list.fill(on_arena, tensors.at(i));
+                  serialize_with_protobuf(on_arena, to);
+                }),
       {"protozero",
        [&](std::size_t) {
          for (std::size_t i = 0; i < written.size(); ++i)
@@ -169,7 +193,7 @@ void encode_varint_row(Race& race, const VarintList<T, Wire>& list, std::size_t 
        },
        [&] { require(written == tensors.wires, "the bytes differ from protobuf's"); }}};
 
-  race.expect_faster("protobuf", length == list_length ? list.encode_target : 1);
+  race.expect_faster("protobuf", list.encode_target.for_length(length));
   if (length == list_length) contenders.push_back(plain_copy(bytes_in(tensors.values), out));
   race.run(contenders, tensors.wires.size());
 }
@@ -181,7 +205,10 @@ void add_varint_list(const VarintList<T, Wire>& list) {
     const auto add = [&, row = row](const std::string& name, int rounds, std::size_t length) {
       add_row(name, rounds, [=](Race& race) { row(race, list, length); });
     };
-    add(std::string("varints/") + direction + "/" + list.name, 40, list_length);
+    add(std::string(list.is_regular ? "regular varints/" : "varints/") + direction + "/" +
+            list.name,
+        40, list_length);
+    if (list.is_regular) continue;
     for (const std::size_t length : {8U, 16U, 64U, 512U}) {
       add(std::string("short lists/") + direction + "/" + std::to_string(length) + " values@" +
               list.name,
@@ -191,20 +218,68 @@ void add_varint_list(const VarintList<T, Wire>& list) {
 }
 
 template <class T, int Low, int High>
-T uniform(Random& random) {
+T uniform(Random& random, std::size_t /*index*/) {
   return static_cast<T>(std::uniform_int_distribution<int>(Low, High)(random));
 }
 
-std::uint16_t normal_half(Random& random) {
+std::uint16_t normal_half(Random& random, std::size_t /*index*/) {
   const Eigen::half value(std::normal_distribution<float>(0, 0.05F)(random));
   return Eigen::numext::bit_cast<std::uint16_t>(value);
 }
 
-std::int64_t any_bits(Random& random) { return static_cast<std::int64_t>(random()); }
+std::int64_t any_bits(Random& random, std::size_t /*index*/) {
+  return static_cast<std::int64_t>(random());
+}
 
-std::uint64_t any_width(Random& random) {
+std::uint64_t any_width(Random& random, std::size_t /*index*/) {
   const std::uint64_t bits = random();
   return bits >> (random() % 64);
+}
+
+template <int Size>
+std::int64_t of_one_length(Random& random, std::size_t /*index*/) {
+  return static_cast<std::int64_t>(random() >> (64 - 7 * Size) | std::uint64_t{1}
+                                                                     << (7 * Size - 1));
+}
+
+template <int Period>
+std::int64_t marked_id(Random& random, std::size_t index) {
+  return index % Period == 0 ? -1 : uniform<std::int64_t, 0, 30521>(random, index);
+}
+
+std::int64_t rising_offset(Random& random, std::size_t index) {
+  return static_cast<std::int64_t>(4096 * index + random() % 4096);
+}
+
+template <int Padding>
+std::int64_t padded_id(Random& random, std::size_t index) {
+  const std::size_t length = 16 + index / 512 * 97 % 240;
+  return index % 512 < length ? uniform<std::int64_t, 0, 30521>(random, index) : Padding;
+}
+
+// Protobuf's branches predict well on these, so it is at its best.
+void add_regular_lists() {
+  const auto add = [](const char* name, double decode_target, double encode_target,
+                      std::int64_t (*draw)(Random&, std::size_t)) {
+    add_varint_list<std::int64_t, std::int64_t>({name,
+                                                 DType::int64,
+                                                 proto::DT_INT64,
+                                                 10,
+                                                 &proto::TensorProto::mutable_int64_val,
+                                                 {decode_target, decode_target},
+                                                 {encode_target, encode_target},
+                                                 draw,
+                                                 true});
+  };
+  add("one length@5 bytes", 6, 5, of_one_length<5>);
+  add("one length@6 bytes", 6, 5, of_one_length<6>);
+  add("one length@7 bytes", 6, 5, of_one_length<7>);
+  add("one length@8 bytes", 6, 5, of_one_length<8>);
+  add("marked ids@1 in 5", 9, 7, marked_id<5>);
+  add("marked ids@1 in 10", 9, 7, marked_id<10>);
+  add("sorted", 0, 0, rising_offset);
+  add("padded@with 0", 0, 0, padded_id<0>);
+  add("padded@with -100", 0, 0, padded_id<-100>);
 }
 
 }  // namespace
@@ -212,24 +287,71 @@ std::uint64_t any_width(Random& random) {
 void add_varint_rows() {
   using Message = proto::TensorProto;
   using std::int32_t, std::int64_t, std::int8_t, std::uint16_t, std::uint64_t, std::uint8_t;
-  add_varint_list<int64_t, int64_t>({"tokens", DType::int64, proto::DT_INT64, 10,
-                                     &Message::mutable_int64_val, 7, 6,
+  add_varint_list<int64_t, int64_t>({"tokens",
+                                     DType::int64,
+                                     proto::DT_INT64,
+                                     10,
+                                     &Message::mutable_int64_val,
+                                     {7, 13},
+                                     {6, 11},
                                      uniform<int64_t, 0, 50256>});
-  add_varint_list<uint8_t, int32_t>({"pixels", DType::uint8, proto::DT_UINT8, 7,
-                                     &Message::mutable_int_val, 11, 8, uniform<uint8_t, 0, 255>});
-  add_varint_list<uint16_t, int32_t>(
-      {"half", DType::float16, proto::DT_HALF, 13, &Message::mutable_half_val, 10, 8, normal_half});
-  add_varint_list<int32_t, int32_t>({"labels", DType::int32, proto::DT_INT32, 7,
-                                     &Message::mutable_int_val, 7, 8, uniform<int32_t, 0, 99>});
-  add_varint_list<int8_t, int32_t>({"quantized", DType::int8, proto::DT_INT8, 7,
-                                    &Message::mutable_int_val, 6, 6, uniform<int8_t, -128, 127>});
-  add_varint_list<int32_t, int32_t>({"signed", DType::int32, proto::DT_INT32, 7,
-                                     &Message::mutable_int_val, 4, 6,
+  add_varint_list<uint8_t, int32_t>({"pixels",
+                                     DType::uint8,
+                                     proto::DT_UINT8,
+                                     7,
+                                     &Message::mutable_int_val,
+                                     {11, 40},
+                                     {8, 34},
+                                     uniform<uint8_t, 0, 255>});
+  add_varint_list<uint16_t, int32_t>({"half",
+                                      DType::float16,
+                                      proto::DT_HALF,
+                                      13,
+                                      &Message::mutable_half_val,
+                                      {10, 24},
+                                      {8, 20},
+                                      normal_half});
+  add_varint_list<int32_t, int32_t>({"labels",
+                                     DType::int32,
+                                     proto::DT_INT32,
+                                     7,
+                                     &Message::mutable_int_val,
+                                     {7, 20},
+                                     {8, 15},
+                                     uniform<int32_t, 0, 99>});
+  add_varint_list<int8_t, int32_t>({"quantized",
+                                    DType::int8,
+                                    proto::DT_INT8,
+                                    7,
+                                    &Message::mutable_int_val,
+                                    {6, 22},
+                                    {6, 17},
+                                    uniform<int8_t, -128, 127>});
+  add_varint_list<int32_t, int32_t>({"signed",
+                                     DType::int32,
+                                     proto::DT_INT32,
+                                     7,
+                                     &Message::mutable_int_val,
+                                     {4, 13},
+                                     {6, 10},
                                      uniform<int32_t, -1000, 1000>});
-  add_varint_list<int64_t, int64_t>(
-      {"hashes", DType::int64, proto::DT_INT64, 10, &Message::mutable_int64_val, 3.5, 6, any_bits});
-  add_varint_list<uint64_t, uint64_t>({"mixed", DType::uint64, proto::DT_UINT64, 17,
-                                       &Message::mutable_uint64_val, 3.5, 6, any_width});
+  add_varint_list<int64_t, int64_t>({"hashes",
+                                     DType::int64,
+                                     proto::DT_INT64,
+                                     10,
+                                     &Message::mutable_int64_val,
+                                     {3.5, 10},
+                                     {6, 9},
+                                     any_bits});
+  add_varint_list<uint64_t, uint64_t>({"mixed",
+                                       DType::uint64,
+                                       proto::DT_UINT64,
+                                       17,
+                                       &Message::mutable_uint64_val,
+                                       {3.5, 14},
+                                       {6, 10},
+                                       any_width});
+  add_regular_lists();
 }
 
 }  // namespace tensorwire::bench

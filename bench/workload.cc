@@ -1,5 +1,7 @@
 #include "workload.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstring>
 #include <new>
@@ -11,6 +13,27 @@ AlignedBytes allocate_aligned(std::size_t size, std::size_t alignment) {
   void* memory = std::aligned_alloc(alignment, (size / alignment + 1) * alignment);
   if (memory == nullptr) throw std::bad_alloc();
   return AlignedBytes(static_cast<std::byte*>(memory));
+}
+
+HugePages::HugePages(std::size_t size)
+    : size_(size + 4 * mib),
+      mapping_(mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
+  if (mapping_ == MAP_FAILED) throw std::bad_alloc();
+  start_ =
+      static_cast<std::byte*>(mapping_) + -reinterpret_cast<std::uintptr_t>(mapping_) % (2 * mib);
+#ifdef MADV_HUGEPAGE
+  madvise(mapping_, size_, MADV_HUGEPAGE);
+#endif
+}
+
+HugePages::~HugePages() { munmap(mapping_, size_); }
+
+google::protobuf::ArenaOptions ReusedArena::options_for(std::vector<char>& block) {
+  google::protobuf::ArenaOptions options;
+  options.initial_block = block.data();
+  options.initial_block_size = block.size();
+  options.max_block_size = mib;
+  return options;
 }
 
 Buffer::Buffer(std::size_t size)

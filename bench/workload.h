@@ -1,5 +1,7 @@
 #pragma once
 
+#include <google/protobuf/arena.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -31,6 +33,45 @@ using AlignedBytes = std::unique_ptr<std::byte, FreeMemory>;
 
 /// Memory that has not been touched yet.
 AlignedBytes allocate_aligned(std::size_t size, std::size_t alignment = 64);
+
+/// Untouched memory straight from the system, on huge pages where it allows them.
+class HugePages {
+ public:
+  explicit HugePages(std::size_t size);
+  HugePages(const HugePages&) = delete;
+  HugePages& operator=(const HugePages&) = delete;
+  ~HugePages();
+
+  [[nodiscard]] std::byte* data() const { return start_; }
+
+ private:
+  std::size_t size_;
+  void* mapping_;
+  std::byte* start_;
+};
+
+/// An arena whose first block is kept from one message to the next, so that it seldom allocates.
+class ReusedArena {
+ public:
+  explicit ReusedArena(std::size_t size) : block_(size), arena_(options_for(block_)) {}
+
+  /// Ends the life of the last one.
+  template <class Message>
+  Message& fresh() {
+    arena_.Reset();
+#if GOOGLE_PROTOBUF_VERSION < 5026000
+    return *google::protobuf::Arena::CreateMessage<Message>(&arena_);
+#else
+    return *google::protobuf::Arena::Create<Message>(&arena_);
+#endif
+  }
+
+ private:
+  static google::protobuf::ArenaOptions options_for(std::vector<char>& block);
+
+  std::vector<char> block_;
+  google::protobuf::Arena arena_;
+};
 
 /// A reused destination that starts a page, with room to be shifted.
 class Buffer {
@@ -76,6 +117,7 @@ Contender plain_copy(Bytes bytes, const Buffer& out);
 
 void add_varint_rows();
 void add_float_rows();
+void add_matrix_rows();
 void add_string_rows();
 void add_file_rows();
 void add_message_rows();
