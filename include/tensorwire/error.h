@@ -37,6 +37,18 @@ struct Error {
   std::string message;
 };
 
+namespace detail {
+
+/// Returns `error`, and notes for this thread that it is about the tensor whose memory is at
+/// `subject`. That is how a service tells a fault of the request from the same fault of its own.
+TENSORWIRE_API Error blame(const void* subject, Error error) noexcept;
+
+/// The subject of this thread's last blame, if `error` is that one, with or without context before
+/// its message; otherwise null.
+TENSORWIRE_API const void* subject_of(const Error& error) noexcept;
+
+}  // namespace detail
+
 /// What Result::value() throws when there is no value. Nothing else throws it.
 class TENSORWIRE_API Exception : public std::runtime_error {
  public:

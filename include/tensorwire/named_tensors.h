@@ -91,7 +91,8 @@ class TENSORWIRE_API NamedTensors {
     auto found = view(name);
     if (!found) return std::move(found).error();
     auto result = map(*found);
-    if (!result) return about(name, std::move(result).error());
+    if (!result)
+      return about(name, detail::blame(found->bytes().data(), std::move(result).error()));
     return result;
   }
 

@@ -18,8 +18,10 @@ Result<TensorView> NamedTensors::view(std::string_view name) const& {
   if (const SharedTensor* found = find(name)) return found->view();
   std::string names;
   for (const auto& entry : tensors_) names += (names.empty() ? "\"" : ", \"") + entry.first + '"';
-  return detail::fail(ErrorCode::not_found, 0, "no tensor is named \"", detail::printable(name),
-                      "\"; found ", empty() ? "none" : detail::printable(names));
+  return detail::blame(
+      slab_ ? slab_->get() : nullptr,
+      detail::fail(ErrorCode::not_found, 0, "no tensor is named \"", detail::printable(name),
+                   "\"; found ", empty() ? "none" : detail::printable(names)));
 }
 
 bool NamedTensors::erase(std::string_view name) {

@@ -42,6 +42,30 @@ Error make_error(ErrorCode code, std::size_t offset, std::initializer_list<Messa
   return error;
 }
 
+namespace {
+
+struct Blame {
+  const void* subject;
+  std::size_t size;  // of the message
+  std::size_t hash;
+};
+
+thread_local Blame last_blame{};
+
+}  // namespace
+
+Error blame(const void* subject, Error error) noexcept {
+  last_blame = {subject, error.message.size(), std::hash<std::string_view>()(error.message)};
+  return error;
+}
+
+const void* subject_of(const Error& error) noexcept {
+  std::string_view cause = error.message;
+  if (cause.size() < last_blame.size) return nullptr;
+  cause.remove_prefix(cause.size() - last_blame.size);
+  return std::hash<std::string_view>()(cause) == last_blame.hash ? last_blame.subject : nullptr;
+}
+
 Error in_context(std::string_view context, Error error) {
   error.message = printable(context) + ": " + error.message;
   return error;

@@ -11,8 +11,9 @@ Result<TensorView> TensorView::reshaped(Shape shape) const {
     const auto count = detail::checked_element_count(shape);
     TW_TRY(count);
     if (*count != shape_.element_count()) {
-      return fail(ErrorCode::invalid_tensor, 0, "expected a shape with the ",
-                  shape_.element_count(), " elements of ", shape_, ", found ", shape);
+      return detail::blame(
+          bytes_.data(), fail(ErrorCode::invalid_tensor, 0, "expected a shape with the ",
+                              shape_.element_count(), " elements of ", shape_, ", found ", shape));
     }
     TensorView view;
     detail::TensorAccess::point(view, dtype_, shape, bytes_, offsets_);
@@ -24,8 +25,9 @@ Result<TensorView> TensorView::rows(std::size_t first, std::size_t count) const 
   return detail::guarded([&]() -> Result<TensorView> {
     const auto available = static_cast<std::size_t>(shape_.rank() == 0 ? 0 : shape_[0]);
     if (shape_.rank() == 0 || first > available || count > available - first) {
-      return fail(ErrorCode::type_mismatch, 0, "expected ", count, " rows from row ", first,
-                  " on, found shape ", shape_);
+      return detail::blame(bytes_.data(),
+                           fail(ErrorCode::type_mismatch, 0, "expected ", count, " rows from row ",
+                                first, " on, found shape ", shape_));
     }
     Shape shape{count};
     for (const std::int64_t size : shape_.dims().subspan(1)) shape.push_back(size);

@@ -62,8 +62,8 @@ Result<Strings> TensorView::strings() const {
 
 Result<void> TensorView::check_readable_as(DType dtype, std::size_t alignment) const {
   if (storage_dtype(dtype_) != dtype) {
-    return fail(ErrorCode::type_mismatch, 0, "expected ", dtype, " elements, found a tensor of ",
-                dtype_);
+    return detail::blame(bytes_.data(), fail(ErrorCode::type_mismatch, 0, "expected ", dtype,
+                                             " elements, found a tensor of ", dtype_));
   }
   if (!bytes_.empty() && !detail::is_aligned(bytes_.data(), alignment)) {
     return fail(ErrorCode::not_viewable, 0, "the bytes are not aligned to the ", alignment,

@@ -30,7 +30,7 @@ bfloat16::operator float() const noexcept { return convert_one<float>(*this); }
 
 Result<Tensor> convert(TensorView tensor, DType dtype) {
   if (dtype == tensor.dtype()) return to_tensor(std::move(tensor));
-  return detail::guarded([&]() -> Result<Tensor> {
+  auto result = detail::guarded([&]() -> Result<Tensor> {
     TW_TRY(detail::Cast::check(tensor.dtype(), dtype));
     auto converted = detail::TensorAccess::uninitialised(dtype, tensor.shape());
     TW_TRY(converted);
@@ -39,6 +39,8 @@ Result<Tensor> convert(TensorView tensor, DType dtype) {
                       converted->bytes().data(), 0));
     return converted;
   });
+  if (result) return result;
+  return detail::blame(tensor.bytes().data(), std::move(result).error());
 }
 
 Result<Tensor> detail::convert_strided(const StridedView& view, DType dtype) {
