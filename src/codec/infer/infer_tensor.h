@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "codec/elements/allowance.h"
+#include "codec/elements/scatter.h"
+#include "codec/infer/datatypes.h"
+#include "tensorwire/decode.h"
+
+namespace tensorwire::detail {
+
+/// One tensor of a KServe message, whose values are not yet read. It borrows the message.
+struct InferTensor {
+  enum class Storage : std::uint8_t { typed, raw, shared_memory };
+
+  std::string name;
+  DType dtype = DType::float32;
+  Storage storage = Storage::typed;
+  bool has_parameters = false;
+  int depth_left = 0;
+  Shape shape;
+  std::size_t count = 0;
+  Reader message{};
+  Reader raw{};
+  std::size_t value_bytes = 0;  // in the raw entry or the typed field, without tags and lengths
+  std::size_t typed_runs = 0;
+
+  /// Of strings.
+  std::size_t characters() const;
+
+  /// The memory that fill needs.
+  std::size_t memory_size(DType as) const;
+
+  /// The dtype after `convert_to`, if the values can be decoded to that.
+  Result<DType> decoded_dtype(std::optional<DType> convert_to) const;
+
+  Status charge(DType as, Allowance& allowance) const;
+  TensorInfo info(DType as) const;
+
+  /// Writes the elements and points `view` at them, though in vain if they are not contiguous.
+  /// Strings need aligned memory.
+  Status fill(DType as, const Placement& to, TensorView& view) const;
+
+  /// Checks the destination and the limits, and fills. `input` is what the message lies in.
+  Status decode(DType as, const Limits& limits, std::span<const Bytes> input,
+                const Destination& destination) const;
+
+  /// The elements where they lie, or `not_viewable` and why.
+  Result<TensorView> view(DType as) const;
+
+  /// Calls `use(field)`, which returns a Status, for each field of its contents that has values.
+  template <class Use>
+  Status for_each_run(Use use) const {
+    return for_each_field(message, depth_left, [&](const Field& part) {
+      return part.is(infer_contents_field, WireType::bytes) ? for_each_run_in(part, use) : Status();
+    });
+  }
+
+  template <class Use>
+  Status for_each_run_in(const Field& contents, Use use) const {
+    const DialectRules& rules = infer_contents_rules();
+    return for_each_field(contents.value, depth_left - 1, [&](const Field& run) -> Status {
+      const FieldRule& rule = rules.field(run.number);
+      if (run.number > last_contents_field || !rule.accepts(run.type)) return {};
+      return rule.role == Role::strings || !run.value.empty() ? use(run) : Status();
+    });
+  }
+};
+
+/// The path of a tensor, such as `inputs[0]`.
+std::string infer_tensor_path(const InferFields& fields, std::size_t index);
+
+/// `error`, after the tensor's path and name.
+[[gnu::cold]] Error about_infer_tensor(const InferFields& fields, std::size_t index,
+                                       const InferTensor& tensor, Error error);
+
+/// Appends the tensors of one request or response, which is in several pieces if protobuf would
+/// merge those. It checks all that can be known without reading values, but the size limits.
+Status scan_infer_message(std::span<const Reader> pieces, const InferFields& fields, int depth_left,
+                          std::size_t max_tensors, std::vector<InferTensor>& tensors);
+
+/// Appends the sizes in one `shape` field, up to one more than any shape may have.
+Status read_infer_shape(const Field& field, Shape& shape);
+
+/// The error for a tensor whose values number `found`, which is not its count.
+[[gnu::cold]] Error wrong_infer_count(const InferTensor& tensor, std::size_t found);
+
+}  // namespace tensorwire::detail
