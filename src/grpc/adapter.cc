@@ -1,7 +1,7 @@
 #include "tensorwire/grpc/adapter.h"
 
 #include "core/status.h"
-#include "slices.h"
+#include "grpc/transport/slices.h"
 
 namespace tensorwire {
 
@@ -23,7 +23,7 @@ Result<grpc::ByteBuffer> to_byte_buffer(const google::protobuf::Message& rest,
   return detail::guarded([&]() -> Result<grpc::ByteBuffer> {
     auto parts = serialize_parts(rest, tensors, options);
     TW_TRY(parts);
-    return detail::share_parts(*parts);
+    return detail::share_parts(*parts, parts->owner());
   });
 }
 

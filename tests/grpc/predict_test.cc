@@ -83,7 +83,7 @@ TEST_F(Predict, AHandlerThatFailsDoesNotStopTheServer) {
   EXPECT_TRUE(is(call(client, request, response), grpc::INVALID_ARGUMENT, "absent"));
 
   handler = [](auto&...) -> grpc::Status { throw std::runtime_error("broken"); };
-  EXPECT_TRUE(is(call(client, request, response), grpc::UNKNOWN));
+  EXPECT_TRUE(is(call(client, request, response), grpc::INTERNAL));
 
   handler = [](auto&, auto&, PredictResponse& reply) {
     reply.outputs.set("\xff", counting<float>({1}));

@@ -4,11 +4,16 @@
 #include <grpcpp/client_context.h>
 #include <grpcpp/support/status.h>
 
+#include <functional>
 #include <memory>
 
+#include "tensorwire/grpc/metadata.h"
 #include "tensorwire/grpc/predict.h"
 
 namespace tensorwire {
+namespace detail {
+class Caller;
+}
 
 struct PredictClientOptions {
   /// For inputs, which are raw by default.
@@ -17,11 +22,14 @@ struct PredictClientOptions {
   DecodeOptions decode{};
 };
 
-/// Calls /tensorflow.serving.PredictionService/Predict. Threads may share one client.
+/// Calls tensorflow.serving.PredictionService. Threads may share one client.
 class TENSORWIRE_API PredictClient {
  public:
   explicit PredictClient(std::shared_ptr<grpc::ChannelInterface> channel,
                          PredictClientOptions options = {});
+  // Moving copies, so that no client is ever without a channel.
+  PredictClient(const PredictClient&) = default;
+  PredictClient& operator=(const PredictClient&) = default;
 
   /// Blocks until the call ends. `request` can be sent again, with a new context, and may be
   /// destroyed at once, even after a timeout. `response` lends its memory to the new outputs, and
@@ -32,10 +40,19 @@ class TENSORWIRE_API PredictClient {
   [[nodiscard]] grpc::Status predict(grpc::ClientContext& context, const PredictRequest& request,
                                      PredictResponse& response) const;
 
- private:
-  struct State;
+  /// Returns at once, and calls `done` exactly once: on a thread of gRPC's, where it must neither
+  /// block nor throw, or before returning if the request cannot be written. `context` and
+  /// `response` must last until then; `request` and the client need not.
+  void predict_async(grpc::ClientContext& context, const PredictRequest& request,
+                     PredictResponse& response, std::function<void(grpc::Status)> done) const;
 
-  std::shared_ptr<const State> state_;
+  /// Asks GetModelMetadata about the signature that `model` names, else "serving_default". If the
+  /// model has no such signature, NOT_FOUND lists those that it has. Tensors come in order of name.
+  [[nodiscard]] grpc::Status metadata(grpc::ClientContext& context, const ModelSpec& model,
+                                      ModelMetadata& metadata) const;
+
+ private:
+  std::shared_ptr<const detail::Caller> caller_;
 };
 
 }  // namespace tensorwire

@@ -4,49 +4,64 @@
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/status.h>
 
-#include <cstddef>
 #include <functional>
-#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
 
+#include "tensorwire/grpc/metadata.h"
 #include "tensorwire/grpc/predict.h"
+#include "tensorwire/grpc/server_call.h"
 
 namespace tensorwire {
 
-/// What one request may take by default: fit for callers who are not trusted.
-inline constexpr Limits request_limits{.max_decoded_bytes = std::size_t{256} << 20,
-                                       .max_fill_bytes = std::size_t{64} << 20,
-                                       .max_depth = 32,
-                                       .max_tensors = 4096};
+using PredictCall = ServerCall<PredictRequest, PredictResponse>;
 
 struct PredictServiceOptions {
   /// For inputs.
   DecodeOptions decode{.limits = request_limits};
   /// For outputs. TensorFlow Serving answers in typed fields, and many clients read only those.
   EncodeOptions encode{.encoding = Encoding::typed};
+  /// What GetModelMetadata answers from, with an entry for each signature. With none, that method
+  /// is left for another service to have.
+  std::vector<ModelMetadata> models{};
+  ServiceMemory memory{};
+  /// Gets the detail of each failure of the server's own, from several threads at once. Without it,
+  /// the detail goes to standard error.
+  std::function<void(const std::string& detail)> on_error{};
 };
 
 /// Serves /tensorflow.serving.PredictionService/Predict, once it is given to
 /// grpc::ServerBuilder::RegisterService. It must outlive the server.
 ///
 /// A request with a bad or oversized tensor gets INVALID_ARGUMENT naming the input, and does not
-/// reach the handler.
+/// reach the handler. If a handler throws from value() because an input is missing or has the wrong
+/// dtype or shape, that is INVALID_ARGUMENT too. Any other exception is INTERNAL, with no detail.
 class TENSORWIRE_API PredictService final : public grpc::Service {
  public:
   /// Runs on gRPC's threads, several at once, and may block. The response starts with the request's
-  /// model and no outputs, and the request's output filter is applied to it afterwards. An
-  /// Exception from Result::value() is answered as by to_status.
+  /// model and no outputs, and the request's output filter is applied to it afterwards.
   using Handler =
       std::function<grpc::Status(grpc::ServerContext&, const PredictRequest&, PredictResponse&)>;
 
+  /// Runs on gRPC's threads and must not block; the call holds no thread while it waits. The
+  /// context lasts until the handler returns. A fault in an input's values shows when they are
+  /// decoded.
+  using AsyncHandler = std::function<void(grpc::CallbackServerContext&, PredictCall)>;
+
   explicit PredictService(Handler handler, PredictServiceOptions options = {});
+
+  template <detail::AsyncHandlerOnly<Handler, AsyncHandler> F>
+  explicit PredictService(F handler, PredictServiceOptions options = {}) {
+    serve_async(std::move(handler), std::move(options));
+  }
+
   PredictService(const PredictService&) = delete;
   PredictService& operator=(const PredictService&) = delete;
   ~PredictService() override;
 
  private:
-  class State;
-
-  std::unique_ptr<State> state_;
+  void serve_async(AsyncHandler handler, PredictServiceOptions options);
 };
 
 }  // namespace tensorwire

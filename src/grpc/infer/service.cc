@@ -1,0 +1,100 @@
+#include <utility>
+
+#include "grpc/infer/metadata.h"
+#include "grpc/infer/protocol.h"
+#include "grpc/transport/model_list.h"
+#include "grpc/transport/server_call.h"
+#include "tensorwire/grpc/infer_service.h"
+
+namespace tensorwire {
+namespace detail {
+
+template <>
+struct ProtocolOf<InferRequest> {
+  using Type = Infer;
+};
+
+namespace {
+
+/// One call of a method that carries no tensor. Those about the server name no model. Metadata that
+/// cannot be written is the user's fault, which value() makes it.
+struct InferQuestion {
+  const InferServiceOptions& options;
+  std::string& out;
+  std::string model{};
+  std::string version{};
+
+  // Of several, the last, as newer versions are usually listed after older ones.
+  const ModelMetadata* find_model() const {
+    const auto found = std::find_if(options.models.rbegin(), options.models.rend(),
+                                    [&](const auto& one) { return is_model(one, model, version); });
+    return found == options.models.rend() ? nullptr : &*found;
+  }
+
+  grpc::Status model_metadata() const {
+    const ModelMetadata* found = find_model();
+    return found == nullptr ? no_such_model(model, version) : say(write_metadata(*found).value());
+  }
+
+  grpc::Status model_ready() const {
+    const bool may_exist = !model.empty() && (options.models.empty() || find_model() != nullptr);
+    return say(write_health(may_exist && (!options.ready || options.ready(model, version))));
+  }
+
+  grpc::Status server_metadata() const { return say(write_metadata(options.server).value()); }
+  grpc::Status server_ready() const {
+    return say(write_health(!options.ready || options.ready({}, {})));
+  }
+  grpc::Status server_live() const { return say(write_health(true)); }
+
+  grpc::Status say(std::string answer) const {
+    out = std::move(answer);
+    return grpc::Status::OK;
+  }
+};
+
+template <class Handler>
+Methods infer_methods(Handler handler, InferServiceOptions own_options) {
+  const auto options = std::make_shared<const InferServiceOptions>(std::move(own_options));
+  const auto responder = std::make_shared<const Responder>(*options);
+  Methods methods;
+  methods.push_back(tensor_method<Infer>(responder, std::move(handler)));
+
+  const auto add = [&](const char* path, grpc::Status (InferQuestion::*answer)() const) {
+    methods.push_back(small_method(
+        path, form_of_handler<Infer, Handler>, responder,
+        [options, answer](const Reader& message, const Limits& limits, std::string& out) {
+          InferQuestion question{*options, out};
+          const Status read =
+              read_model_question(message, limits, question.model, question.version);
+          return read ? (question.*answer)() : to_status(read.error());
+        }));
+  };
+  add(model_metadata_method, &InferQuestion::model_metadata);
+  add(model_ready_method, &InferQuestion::model_ready);
+  add(server_metadata_method, &InferQuestion::server_metadata);
+  add(server_ready_method, &InferQuestion::server_ready);
+  add(server_live_method, &InferQuestion::server_live);
+  return methods;
+}
+
+}  // namespace
+}  // namespace detail
+
+template class ServerCall<InferRequest, InferResponse>;
+
+InferService::InferService(Handler handler, InferServiceOptions options) {
+  for (auto& method : detail::infer_methods(std::move(handler), std::move(options))) {
+    AddMethod(method.release());
+  }
+}
+
+void InferService::serve_async(AsyncHandler handler, InferServiceOptions options) {
+  for (auto& method : detail::infer_methods(std::move(handler), std::move(options))) {
+    AddMethod(method.release());
+  }
+}
+
+InferService::~InferService() = default;
+
+}  // namespace tensorwire

@@ -1,0 +1,56 @@
+#include <utility>
+
+#include "core/text.h"
+#include "grpc/predict/metadata.h"
+#include "grpc/predict/protocol.h"
+#include "grpc/transport/caller.h"
+#include "tensorwire/grpc/predict_client.h"
+
+namespace tensorwire {
+
+PredictClient::PredictClient(std::shared_ptr<grpc::ChannelInterface> channel,
+                             PredictClientOptions options)
+    : caller_(std::make_shared<const detail::Caller>(std::move(channel), detail::Predict::method,
+                                                     std::move(options.encode),
+                                                     std::move(options.decode))) {}
+
+grpc::Status PredictClient::predict(grpc::ClientContext& context, const PredictRequest& request,
+                                    PredictResponse& response) const {
+  return caller_->call<detail::Predict>(context, request, response);
+}
+
+void PredictClient::predict_async(grpc::ClientContext& context, const PredictRequest& request,
+                                  PredictResponse& response,
+                                  std::function<void(grpc::Status)> done) const {
+  caller_->start<detail::Predict>(context, request, response, std::move(done));
+}
+
+grpc::Status PredictClient::metadata(grpc::ClientContext& context, const ModelSpec& model,
+                                     ModelMetadata& metadata) const {
+  metadata = {};
+  ModelSpec answered;
+  detail::Signatures signatures;
+  grpc::Status status = caller_->ask(
+      detail::get_model_metadata_method, context, detail::write_signatures_question(model),
+      [&](const detail::Reader& answer, const Limits& limits) {
+        return detail::read_signatures(answer, limits, answered, signatures);
+      });
+  if (!status.ok()) return status;
+
+  const std::string wanted = detail::signature_or_default(model.signature_name);
+  const auto found = signatures.find(wanted);
+  if (found == signatures.end()) {
+    std::string names;
+    for (const auto& other : signatures)
+      names += (names.empty() ? "\"" : ", \"") + other.first + '"';
+    return {grpc::StatusCode::NOT_FOUND, "the model has no signature \"" +
+                                             detail::printable(wanted) + "\"; found " +
+                                             (names.empty() ? "none" : detail::printable(names))};
+  }
+  metadata = std::move(found->second);
+  metadata.name = std::move(answered.name);
+  if (answered.version) metadata.versions = {std::to_string(*answered.version)};
+  return status;
+}
+
+}  // namespace tensorwire

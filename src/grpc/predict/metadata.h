@@ -1,0 +1,32 @@
+#pragma once
+
+#include <grpcpp/support/status.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "codec/wire/field.h"
+#include "tensorwire/grpc/metadata.h"
+#include "tensorwire/grpc/predict.h"
+
+// Both ends of TensorFlow Serving's GetModelMetadata.
+namespace tensorwire::detail {
+
+inline constexpr const char* get_model_metadata_method =
+    "/tensorflow.serving.PredictionService/GetModelMetadata";
+
+using Signatures = std::map<std::string, ModelMetadata>;
+
+/// The name that an empty one stands for.
+std::string signature_or_default(const std::string& name);
+
+Result<std::string> write_signatures_question(const ModelSpec& model);
+
+Status read_signatures(const Reader& answer, const Limits& limits, ModelSpec& model,
+                       Signatures& signatures);
+
+grpc::Status answer_with_signatures(const std::vector<ModelMetadata>& models,
+                                    const Reader& question, const Limits& limits, std::string& out);
+
+}  // namespace tensorwire::detail

@@ -1,0 +1,148 @@
+#include "grpc/transport/call_memory.h"
+
+#include <algorithm>
+#include <system_error>
+#include <utility>
+
+#include "grpc/transport/heap.h"
+
+namespace tensorwire::detail {
+namespace {
+
+constexpr std::size_t default_bytes_in_flight = std::size_t{1} << 30;
+
+// malloc serves smaller blocks as quickly as we could.
+constexpr std::size_t smallest_kept_block = std::size_t{64} << 10;
+
+// Memory is released after a second of calm, if that follows a peak of this much.
+constexpr std::size_t peak_worth_releasing = std::size_t{8} << 20;
+constexpr std::chrono::seconds calm_period(1);
+
+// After a burst, a few small calls are proof enough, though not twice in one period.
+constexpr std::size_t peak_of_a_burst = std::size_t{96} << 20;
+constexpr int calm_refunds_after_a_burst = 8;
+
+}  // namespace
+
+CallMemory::~CallMemory() {
+  if (!watcher_.joinable()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_one();
+  watcher_.join();
+}
+
+Result<std::shared_ptr<Memory>> CallMemory::block(std::size_t size) {
+  Memory memory;
+  if (size >= smallest_kept_block) {
+    const std::lock_guard lock(mutex_);
+    // A much larger block would take more than the call was charged for.
+    const auto fit = std::find_if(idle_.rbegin(), idle_.rend(), [&](const Memory& idle) {
+      return capacity_of(idle) >= size && capacity_of(idle) / 2 <= size;
+    });
+    if (fit != idle_.rend()) {
+      idle_bytes_ -= capacity_of(*fit);
+      memory = std::move(*fit);
+      idle_.erase(std::next(fit).base());
+    }
+  }
+  if (!memory) {
+    auto fresh = allocate_memory(std::max<std::size_t>(size, 1));
+    TW_TRY(fresh);
+    memory = std::move(*fresh);
+  }
+  if (size < smallest_kept_block) return std::make_shared<Memory>(std::move(memory));
+  return std::shared_ptr<Memory>(new Memory(std::move(memory)),
+                                 [home = weak_from_this()](Memory* done) {
+                                   const std::unique_ptr<Memory> owned(done);
+                                   if (const auto pool = home.lock()) pool->keep(std::move(*owned));
+                                 });
+}
+
+void CallMemory::keep(Memory block) try {
+  if (capacity_of(block) > bounds_.max_bytes_kept) return;
+  std::vector<Memory> evicted;  // freed once the lock is
+  const std::lock_guard lock(mutex_);
+  idle_.push_back(std::move(block));
+  idle_bytes_ += capacity_of(idle_.back());
+  while (idle_bytes_ > bounds_.max_bytes_kept) {
+    evicted.push_back(std::move(idle_.front()));
+    idle_bytes_ -= capacity_of(evicted.back());
+    idle_.erase(idle_.begin());
+  }
+} catch (const std::bad_alloc&) {  // The block is freed instead.
+}
+
+Status CallMemory::charge(std::size_t size, std::size_t held) {
+  const std::lock_guard lock(mutex_);
+  const std::size_t bound = bounds_.max_bytes_in_flight.value_or(default_bytes_in_flight);
+  const std::size_t total = saturating_add(in_flight_, size);
+  const bool is_exempt = !bounds_.max_bytes_in_flight && in_flight_ == held && total != SIZE_MAX;
+  if (total > bound && !is_exempt) {
+    const std::size_t own = saturating_add(held, size);
+    return fail(ErrorCode::out_of_memory, 0, "this call needs ", own, " bytes",
+                own > bound ? "" : " beside the others in flight",
+                ", but the server's max_bytes_in_flight is ", bound,
+                own > bound ? "" : "; try again later");
+  }
+  in_flight_ = total;
+  const bool was_watched = peak_ >= peak_worth_releasing;
+  peak_ = std::max(peak_, total);
+  if (was_watched || peak_ < peak_worth_releasing) return {};
+
+  last_busy_ = Clock::now();
+  wake_.notify_one();
+  try {
+    if (!watcher_.joinable()) watcher_ = std::thread([this] { watch_for_silence(); });
+  } catch (const std::system_error&) {  // With no thread to be had, only small calls release.
+  }
+  return {};
+}
+
+bool CallMemory::is_busy() const { return in_flight_ > peak_ / 8; }
+
+void CallMemory::refund(std::size_t size) {
+  std::unique_lock lock(mutex_);
+  const bool was_busy = is_busy();
+  in_flight_ -= size;
+  if (peak_ < peak_worth_releasing) return;
+  if (was_busy || size >= peak_worth_releasing) {
+    calm_refunds_ = 0;
+    last_busy_ = Clock::now();
+  } else if (peak_ >= peak_of_a_burst && calm_refunds_ < calm_refunds_after_a_burst &&
+             ++calm_refunds_ == calm_refunds_after_a_burst &&
+             Clock::now() - last_release_ >= calm_period) {
+    release_idle_memory(lock);
+  }
+}
+
+void CallMemory::watch_for_silence() {
+  std::unique_lock lock(mutex_);
+  while (!stopping_) {
+    if (peak_ < peak_worth_releasing) {
+      wake_.wait(lock);
+    } else if (is_busy()) {
+      wake_.wait_for(lock, calm_period);
+    } else if (const auto due = last_busy_ + calm_period; Clock::now() < due) {
+      wake_.wait_until(lock, due);
+    } else {
+      release_idle_memory(lock);
+    }
+  }
+}
+
+void CallMemory::release_idle_memory(std::unique_lock<std::mutex>& lock) {
+  std::vector<Memory> idle = std::exchange(idle_, {});
+  idle_bytes_ = 0;
+  // gRPC may not yet have freed all of a burst, so the watcher looks once more.
+  peak_ = std::max(in_flight_, peak_ >= peak_of_a_burst ? peak_worth_releasing : 0);
+  last_busy_ = last_release_ = Clock::now();
+  lock.unlock();
+  idle.clear();
+  release_heap();
+  lock.lock();
+}
+
+}  // namespace tensorwire::detail

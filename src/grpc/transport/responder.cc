@@ -1,0 +1,68 @@
+#include "grpc/transport/responder.h"
+
+#include <cstdio>
+#include <exception>
+
+namespace tensorwire::detail {
+
+grpc::Status Responder::own_fault(const std::string& detail) const {
+  try {
+    if (on_error_) {
+      on_error_(detail);
+    } else {
+      std::fprintf(stderr, "tensorwire: a call failed: %s\n", detail.c_str());
+    }
+  } catch (...) {  // The call must still end, and there is nobody left to tell.
+  }
+  return {grpc::StatusCode::INTERNAL, "internal error"};
+}
+
+grpc::Status Responder::status_of(const Error& error, const IsRequest& is_request) const {
+  const void* subject = subject_of(error);
+  if (subject == nullptr || !is_request || !is_request(subject)) return own_fault(error.message);
+  // The room that the handler has for an input is part of what it asks of the request.
+  if (error.code != ErrorCode::buffer_too_small) return to_status(error);
+  return {grpc::StatusCode::INVALID_ARGUMENT, error.message};
+}
+
+grpc::Status Responder::status_of_exception(const IsRequest& is_request) const {
+  try {
+    throw;
+  } catch (const Exception& failure) {
+    return status_of(failure.error(), is_request);
+  } catch (const std::exception& failure) {
+    return own_fault(failure.what());
+  } catch (...) {
+    return own_fault("the handler threw something that is no std::exception");
+  }
+}
+
+// The cause speaks only of the reply, which the client was to have anyway.
+grpc::Status Responder::unwritable(const Error& error) const {
+  const std::string message = "cannot write the reply: " + error.message;
+  if (error.code == ErrorCode::out_of_memory) {
+    return {grpc::StatusCode::RESOURCE_EXHAUSTED, message};
+  }
+  return {own_fault(message).error_code(), message};
+}
+
+bool is_in_block(const void* subject, const std::shared_ptr<Memory>& block) {
+  if (block == nullptr) return false;
+  const auto start = reinterpret_cast<std::uintptr_t>(block->get());
+  return reinterpret_cast<std::uintptr_t>(subject) - start <= capacity_of(*block);
+}
+
+Status keep_outputs(const std::vector<std::string>& wanted, std::string_view field,
+                    NamedTensors& outputs) {
+  if (wanted.empty()) return {};
+  NamedTensors kept;
+  for (const std::string& name : wanted) {
+    const SharedTensor* output = outputs.find(name);
+    if (output == nullptr) return in_context(field, outputs.view(name).error());
+    kept.set(name, *output);
+  }
+  outputs = std::move(kept);
+  return {};
+}
+
+}  // namespace tensorwire::detail

@@ -1,0 +1,227 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "grpc/transport/methods.h"
+#include "grpc/transport/open_call.h"
+#include "tensorwire/grpc/server_call.h"
+
+// The members of ServerCall, which each protocol instantiates.
+namespace tensorwire {
+namespace detail {
+
+/// A specialisation names, as `Type`, the Protocol that has this request.
+template <class Request>
+struct ProtocolOf;
+
+template <class Request, class Response>
+class CallState {
+  using Protocol = typename ProtocolOf<Request>::Type;
+
+ public:
+  template <class Handler>
+  static Method method(SharedResponder responder, Handler handler) {
+    auto serve = [responder = std::move(responder), handler = std::move(handler)](
+                     grpc::CallbackServerContext& context, grpc::ByteBuffer& wire,
+                     grpc::ByteBuffer& sent) -> grpc::ServerUnaryReactor* {
+      // Held here too, so that a call which an exception drops is answered for the exception.
+      std::shared_ptr<CallState> state;
+      const Status read = guarded([&] {
+        state = std::make_shared<CallState>(responder, sent);
+        return state->read(wire);
+      });
+      if (!read) {
+        context.DefaultReactor()->Finish(to_status(read.error()));
+        return context.DefaultReactor();
+      }
+      try {
+        ServerCall<Request, Response> call;
+        call.state_ = state;
+        handler(context, std::move(call));
+      } catch (...) {
+        const grpc::Status status = responder->status_of_exception(state->is_request());
+        state->end([&] { return status; });
+      }
+      return state->call_.get();
+    };
+    return callback_method(Protocol::method, std::move(serve));
+  }
+
+  CallState(const SharedResponder& responder, grpc::ByteBuffer& sent)
+      : charged_(responder->memory), inputs_(std::make_shared<Inputs>(responder)), sent_(sent) {}
+  CallState(const CallState&) = delete;
+  CallState& operator=(const CallState&) = delete;
+
+  ~CallState() {
+    if (call_ == nullptr) return;
+    end([&] { return responder().own_fault("a call was dropped before it was finished"); });
+  }
+
+  const Request& request() const { return request_; }
+  std::span<const TensorRef> refs() const { return refs_; }
+  bool is_open() const { return call_->is_open(); }
+
+  Error about_request(Error error) const {
+    return blame(&inputs_->received.reader.found(), std::move(error));
+  }
+
+  Result<NamedTensors> decode_inputs() {
+    NamedTensors named;
+    if (Status decoded = inputs_->received.decode(*responder().memory, named); !decoded) {
+      return about_request(std::move(decoded).error());
+    }
+    const std::lock_guard lock(mutex_);
+    decoded_ = NamedAccess::slab(named);
+    return named;
+  }
+
+  bool finish(Response& response) {
+    return end([&] {
+      Protocol::complete(request_, response);
+      return responder().template reply<Protocol>(request_, response, charged_.size(), sent_);
+    });
+  }
+
+  bool fail(const Error& error) {
+    return end([&] { return responder().status_of(error, is_request()); });
+  }
+
+  /// Calls `answer()` for the status, unless the call has ended.
+  template <class Answer>
+  bool end(Answer answer) {
+    if (!call_->claim()) return false;
+    grpc::Status status;
+    try {
+      status = answer();
+    } catch (const std::bad_alloc&) {
+      status = {grpc::StatusCode::RESOURCE_EXHAUSTED, "out of memory"};
+    }
+    charged_.release();  // before the client hears, and sends its next request
+    call_->Finish(std::move(status));
+    return true;
+  }
+
+ private:
+  /// What the refs keep alive.
+  struct Inputs {
+    explicit Inputs(SharedResponder own) : responder(std::move(own)), received(responder->decode) {}
+
+    SharedResponder responder;
+    ReceivedRequest<Protocol> received;
+  };
+
+  const Responder& responder() const { return *inputs_->responder; }
+
+  Status read(grpc::ByteBuffer& wire) {
+    TW_TRY(inputs_->received.read(wire, request_, charged_));
+    refs_ = inputs_->received.reader.refs(inputs_);
+    call_ = OpenCall::start();
+    return {};
+  }
+
+  Responder::IsRequest is_request() {
+    return [this](const void* subject) {
+      const FoundTensors& found = inputs_->received.reader.found();
+      const std::lock_guard lock(mutex_);
+      return subject == &found || is_in_block(subject, decoded_) ||
+             overlaps(found.slices, Bytes(static_cast<const std::byte*>(subject), 1));
+    };
+  }
+
+  Reservation charged_;
+  std::shared_ptr<Inputs> inputs_;
+  grpc::ByteBuffer& sent_;
+  Request request_;
+  std::vector<TensorRef> refs_;
+  std::shared_ptr<OpenCall> call_;
+  std::mutex mutex_;
+  std::shared_ptr<Memory> decoded_;  // the last block of decode_inputs
+};
+
+template <class Protocol, class Handler>
+inline constexpr MethodForm form_of_handler =
+    std::invocable<Handler, grpc::ServerContext&, const typename Protocol::Request&,
+                   typename Protocol::Response&>
+        ? MethodForm::blocking
+        : MethodForm::callback;
+
+/// The method that carries tensors, for a handler of either form.
+template <class Protocol, class Handler>
+Method tensor_method(const SharedResponder& responder, Handler handler) {
+  if constexpr (form_of_handler<Protocol, Handler> == MethodForm::blocking) {
+    return blocking_tensor_method<Protocol>(responder, std::move(handler));
+  } else {
+    using State = CallState<typename Protocol::Request, typename Protocol::Response>;
+    return State::method(responder, std::move(handler));
+  }
+}
+
+}  // namespace detail
+
+template <class Request, class Response>
+ServerCall<Request, Response>::ServerCall() noexcept = default;
+
+template <class Request, class Response>
+ServerCall<Request, Response>::ServerCall(ServerCall&& other) noexcept = default;
+
+template <class Request, class Response>
+auto ServerCall<Request, Response>::operator=(ServerCall&& other) noexcept -> ServerCall& = default;
+
+template <class Request, class Response>
+ServerCall<Request, Response>::~ServerCall() = default;
+
+template <class Request, class Response>
+const Request& ServerCall<Request, Response>::request() const& noexcept {
+  static const Request none;
+  return state_ ? state_->request() : none;
+}
+
+template <class Request, class Response>
+std::span<const TensorRef> ServerCall<Request, Response>::inputs() const& noexcept {
+  return state_ ? state_->refs() : std::span<const TensorRef>();
+}
+
+template <class Request, class Response>
+Result<TensorRef> ServerCall<Request, Response>::input(std::string_view name) const {
+  return detail::guarded([&]() -> Result<TensorRef> {
+    for (const TensorRef& ref : inputs()) {
+      if (ref.name == name) return ref;
+    }
+    NamedTensors names;  // for the same words as a handler that blocks gets
+    for (const TensorRef& ref : inputs()) names.set(ref.name, SharedTensor());
+    Error error = names.view(name).error();
+    return state_ ? state_->about_request(std::move(error)) : error;
+  });
+}
+
+template <class Request, class Response>
+Result<NamedTensors> ServerCall<Request, Response>::decode_inputs() const {
+  if (!state_) return NamedTensors();
+  return detail::guarded([&] { return state_->decode_inputs(); });
+}
+
+template <class Request, class Response>
+bool ServerCall<Request, Response>::is_open() const noexcept {
+  return state_ && state_->is_open();
+}
+
+template <class Request, class Response>
+bool ServerCall<Request, Response>::finish(Response response) {
+  return state_ && state_->finish(response);
+}
+
+template <class Request, class Response>
+bool ServerCall<Request, Response>::finish(const grpc::Status& status) {
+  if (status.ok()) return finish(Response());
+  return state_ && state_->end([&] { return status; });
+}
+
+template <class Request, class Response>
+bool ServerCall<Request, Response>::fail(const Error& error) {
+  return state_ && state_->fail(error);
+}
+
+}  // namespace tensorwire
