@@ -4,8 +4,6 @@
 #include <system_error>
 #include <utility>
 
-#include "grpc/transport/heap.h"
-
 namespace tensorwire::detail {
 namespace {
 
@@ -15,8 +13,11 @@ constexpr std::size_t default_bytes_in_flight = std::size_t{1} << 30;
 constexpr std::size_t smallest_kept_block = std::size_t{64} << 10;
 
 // Memory is released after a second of calm, if that follows a peak of this much.
-constexpr std::size_t peak_worth_releasing = std::size_t{8} << 20;
+constexpr std::size_t peak_worth_releasing = CallMemory::large_message;
 constexpr std::chrono::seconds calm_period(1);
+
+// Searching every heap stalls other threads' malloc, so it takes more to be worth that.
+constexpr std::size_t peak_worth_a_search = std::size_t{16} << 20;
 
 // After a burst, a few small calls are proof enough, though not twice in one period.
 constexpr std::size_t peak_of_a_burst = std::size_t{96} << 20;
@@ -59,6 +60,11 @@ Result<std::shared_ptr<Memory>> CallMemory::block(std::size_t size) {
                                    const std::unique_ptr<Memory> owned(done);
                                    if (const auto pool = home.lock()) pool->keep(std::move(*owned));
                                  });
+}
+
+void CallMemory::keep_pages_of(std::span<const grpc::Slice> request) {
+  const std::lock_guard lock(mutex_);
+  anchors_.add(request);
 }
 
 void CallMemory::keep(Memory block) try {
@@ -136,12 +142,15 @@ void CallMemory::watch_for_silence() {
 void CallMemory::release_idle_memory(std::unique_lock<std::mutex>& lock) {
   std::vector<Memory> idle = std::exchange(idle_, {});
   idle_bytes_ = 0;
+  HeapAnchors anchors = std::exchange(anchors_, {});
+  const bool searches = peak_ >= peak_worth_a_search;
   // gRPC may not yet have freed all of a burst, so the watcher looks once more.
-  peak_ = std::max(in_flight_, peak_ >= peak_of_a_burst ? peak_worth_releasing : 0);
+  peak_ = std::max(in_flight_, peak_ >= peak_of_a_burst ? peak_worth_a_search : 0);
   last_busy_ = last_release_ = Clock::now();
   lock.unlock();
   idle.clear();
-  release_heap();
+  if (searches) release_heap();  // while the anchors keep free pages away from the heaps' ends
+  anchors = {};
   lock.lock();
 }
 

@@ -10,6 +10,7 @@
 
 #include "core/memory.h"
 #include "core/status.h"
+#include "grpc/transport/heap.h"
 #include "tensorwire/grpc/server_call.h"
 
 namespace tensorwire::detail {
@@ -18,6 +19,9 @@ namespace tensorwire::detail {
 /// to new ones, and gives all that is idle back to the system when traffic falls.
 class CallMemory : public std::enable_shared_from_this<CallMemory> {
  public:
+  /// The pages of smaller ones may stay with the process for good.
+  static constexpr std::size_t large_message = std::size_t{2} << 20;
+
   explicit CallMemory(const ServiceMemory& bounds) : bounds_(bounds) {}
   CallMemory(const CallMemory&) = delete;
   CallMemory& operator=(const CallMemory&) = delete;
@@ -25,6 +29,9 @@ class CallMemory : public std::enable_shared_from_this<CallMemory> {
 
   /// Never empty. It comes back here when its last owner lets go.
   Result<std::shared_ptr<Memory>> block(std::size_t size);
+
+  /// For the next request, until traffic falls. This one must be large, and have been charged.
+  void keep_pages_of(std::span<const grpc::Slice> request);
 
  private:
   friend class Reservation;
@@ -42,6 +49,7 @@ class CallMemory : public std::enable_shared_from_this<CallMemory> {
   std::mutex mutex_;
   std::vector<Memory> idle_;  // the oldest first
   std::size_t idle_bytes_ = 0;
+  HeapAnchors anchors_;
   std::size_t in_flight_ = 0;
   std::size_t peak_ = 0;  // of in_flight_, since memory was last released
   int calm_refunds_ = 0;  // in a row

@@ -11,8 +11,7 @@
 
 namespace tensorwire::detail {
 
-// glibc gives the pages back after each message, and faulting them in again costs more than our
-// copy. It stops once the process has freed one block of the message's size, as protobuf's parse
+// glibc adapts once the process has freed one block of the message's size, as protobuf's parse
 // would. Unlike mallopt, this overrides no user's setting.
 void keep_heap_for([[maybe_unused]] std::size_t message_size) {
 #ifdef __GLIBC__
@@ -26,6 +25,29 @@ void keep_heap_for([[maybe_unused]] std::size_t message_size) {
   if (size <= freed || !largest_freed.compare_exchange_strong(freed, size)) return;
   void* volatile block = std::malloc(size);  // or the compiler would drop the pair
   std::free(block);
+#endif
+}
+
+void HeapAnchors::add([[maybe_unused]] std::span<const grpc::Slice> received) {
+#ifdef __GLIBC__
+  constexpr std::uintptr_t heap_size = std::uintptr_t{64} << 20;  // and alignment
+  constexpr std::size_t largest_read = std::size_t{256} << 10;    // Any larger is a sender's own.
+  const auto address = [](const grpc::Slice& slice) {
+    return reinterpret_cast<std::uintptr_t>(slice.begin());
+  };
+  for (std::size_t i = 0; i < received.size();) {
+    const std::uintptr_t heap = address(received[i]) / heap_size;
+    const grpc::Slice* last = nullptr;
+    for (; i < received.size() && address(received[i]) / heap_size == heap; ++i) {
+      // A tiny slice has its bytes inside itself.
+      const grpc::Slice& slice = received[i];
+      if (slice.size() <= sizeof slice || slice.size() > largest_read) continue;
+      if (last == nullptr || address(slice) > address(*last)) last = &slice;
+    }
+    if (last == nullptr) continue;
+    grpc::Slice& anchor = last_in_heap_[heap];
+    if (anchor.size() == 0 || address(*last) > address(anchor)) anchor = *last;
+  }
 #endif
 }
 

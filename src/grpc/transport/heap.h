@@ -1,15 +1,30 @@
 #pragma once
 
-#include <cstddef>
+#include <grpcpp/support/slice.h>
 
-// gRPC reads into small blocks from malloc, so what a large message costs, in time and in resident
-// memory, depends on when glibc gives pages back. With another C library these do nothing.
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <span>
+
+// gRPC reads into small blocks from malloc. By default glibc gives their pages back after each
+// message, and faulting them in again costs more than our copy. Here are two ways to keep them.
 namespace tensorwire::detail {
 
-/// Keeps the pages of a message of this size for the next one.
+/// For good: from now on each of glibc's heaps keeps up to twice this much free at its end, where
+/// even release_heap cannot reach it.
 void keep_heap_for(std::size_t message_size);
 
-/// Gives the heap's free pages back to the system.
+/// For a while. A heap shrinks only from its end, so the last slice in it holds all its pages.
+class HeapAnchors {
+ public:
+  void add(std::span<const grpc::Slice> received);
+
+ private:
+  std::map<std::uintptr_t, grpc::Slice> last_in_heap_;
+};
+
+/// Gives the free pages inside every heap back to the system.
 void release_heap();
 
 }  // namespace tensorwire::detail

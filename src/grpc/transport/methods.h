@@ -46,7 +46,7 @@ Method blocking_tensor_method(SharedResponder responder, Handler handler) {
     typename Protocol::Request request;
     const Status read = guarded([&]() -> Status {
       ReceivedRequest<Protocol> received(responder->decode);
-      TW_TRY(received.read(wire, request, charged));
+      TW_TRY(received.read(wire, request, *responder->memory, charged));
       return received.decode(*responder->memory, request.inputs);
     });
     if (!read) return to_status(read.error());

@@ -71,10 +71,12 @@ struct ReceivedRequest {
   explicit ReceivedRequest(const DecodeOptions& options) : reader(options) {}
 
   /// Takes the bytes out of `wire`, and charges them and all that they will decode to.
-  Status read(grpc::ByteBuffer& wire, typename Protocol::Request& request, Reservation& charged) {
+  Status read(grpc::ByteBuffer& wire, typename Protocol::Request& request, CallMemory& memory,
+              Reservation& charged) {
     constexpr std::size_t upkeep_of_a_tensor = 1024;
     TW_TRY(charged.grow(wire.Length()));
-    TW_TRY(slices.open(wire));
+    TW_TRY(slices.open(wire, CallMemory::large_message));
+    if (wire.Length() >= CallMemory::large_message) memory.keep_pages_of(slices.slices());
     wire.Clear();
     TW_TRY(reader.read(slices.bytes(), request));
     return charged.grow(saturating_add(reader.block_size(), reader.count() * upkeep_of_a_tensor));

@@ -34,8 +34,9 @@ class CallState {
         return state->read(wire);
       });
       if (!read) {
-        context.DefaultReactor()->Finish(to_status(read.error()));
-        return context.DefaultReactor();
+        grpc::ServerUnaryReactor* const refusal = context.DefaultReactor();
+        refusal->Finish(to_status(read.error()));
+        return refusal;
       }
       try {
         ServerCall<Request, Response> call;
@@ -116,7 +117,7 @@ class CallState {
   const Responder& responder() const { return *inputs_->responder; }
 
   Status read(grpc::ByteBuffer& wire) {
-    TW_TRY(inputs_->received.read(wire, request_, charged_));
+    TW_TRY(inputs_->received.read(wire, request_, *responder().memory, charged_));
     refs_ = inputs_->received.reader.refs(inputs_);
     call_ = OpenCall::start();
     return {};

@@ -1,5 +1,6 @@
 #include "grpc/transport/slices.h"
 
+#include <algorithm>
 #include <memory>
 
 #include "grpc/transport/heap.h"
@@ -18,14 +19,14 @@ grpc::Slice to_slice(Bytes bytes, const SliceOwner& owner) {
 
 }  // namespace
 
-Status ReceivedSlices::open(const grpc::ByteBuffer& buffer) {
+Status ReceivedSlices::open(const grpc::ByteBuffer& buffer, std::size_t most_kept) {
   if (const grpc::Status dumped = buffer.Dump(&slices_); !dumped.ok()) {
     return fail(ErrorCode::malformed, 0,
                 "the gRPC buffer holds no message: ", dumped.error_message());
   }
   bytes_.reserve(slices_.size());
   for (const grpc::Slice& slice : slices_) bytes_.push_back(bytes_of(slice));
-  keep_heap_for(buffer.Length());
+  keep_heap_for(std::min(buffer.Length(), most_kept));
   return {};
 }
 

@@ -18,8 +18,10 @@ namespace tensorwire::detail {
 /// The bytes of a received buffer, which this keeps alive.
 class ReceivedSlices {
  public:
-  Status open(const grpc::ByteBuffer& buffer);
+  /// The heap is made to keep the pages of messages of up to `most_kept` bytes.
+  Status open(const grpc::ByteBuffer& buffer, std::size_t most_kept = SIZE_MAX);
 
+  std::span<const grpc::Slice> slices() const { return slices_; }
   std::span<const Bytes> bytes() const { return bytes_; }
 
  private:
@@ -32,7 +34,7 @@ template <class Use>
 Status with_message(const grpc::ByteBuffer& buffer, Use use) {
   return guarded([&]() -> Status {
     ReceivedSlices slices;
-    TW_TRY(slices.open(buffer));
+    TW_TRY(slices.open(buffer, 0));
     Reader message;
     TW_TRY(message.open(slices.bytes()));
     return use(message);
