@@ -6,19 +6,15 @@
 
 #include <chrono>
 #include <iostream>
-#include <string>
 
+#include "loopback.h"
 #include "port_option.h"
 
 int main(int argc, char** argv) try {
   const auto port = port_option(argc, argv);
   if (!port) return 2;
 
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxReceiveMessageSize(256 << 20);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);  // gRPC would proxy even a loopback address
-  const tensorwire::PredictClient client(grpc::CreateCustomChannel(
-      "ipv4:127.0.0.1:" + std::to_string(*port), grpc::InsecureChannelCredentials(), arguments));
+  const tensorwire::PredictClient client(channel_to(*port));
 
   const Eigen::MatrixXf points{{2.0F, 0.1F}, {-1.0F, 1.5F}, {-0.5F, -2.0F}};
   tensorwire::PredictRequest request{.model = {.name = "classifier"}};

@@ -1,7 +1,5 @@
 """A Python client, with TensorFlow's own TensorProto, against the example server."""
 
-import os
-import subprocess
 import unittest
 
 import grpc
@@ -11,6 +9,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, te
 from tensorflow.core.framework.tensor_pb2 import TensorProto
 
 import samples
+from served import CHANNEL_OPTIONS, served
 
 # Just enough of Serving's messages. On the wire, a map is a list of entries.
 SCHEMA = """
@@ -47,12 +46,8 @@ def parsed(tensor: TensorProto) -> np.ndarray:
 class Grpcio(unittest.TestCase):
     @classmethod
     def setUpClass(cls) -> None:
-        command = [os.environ["PROGRAM"], "--port", "0"]
-        server = cls.enterClassContext(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
-        cls.addClassCleanup(server.terminate)
-        port = int(server.stdout.readline().rsplit(":", 1)[1])
-        options = [("grpc.enable_http_proxy", 0), ("grpc.max_receive_message_length", -1)]
-        channel = cls.enterClassContext(grpc.insecure_channel(f"ipv4:127.0.0.1:{port}", options))
+        server = cls.enterClassContext(served())
+        channel = cls.enterClassContext(grpc.insecure_channel(server.address, CHANNEL_OPTIONS))
         cls.method = channel.unary_unary(
             "/tensorflow.serving.PredictionService/Predict",
             request_serializer=Request.SerializeToString,
