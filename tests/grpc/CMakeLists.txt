@@ -1,6 +1,15 @@
 tensorwire_test_program(grpc_tests
-  SOURCES adapter_test.cc endurance_test.cc generated_stubs_test.cc named_tensors_test.cc
-    predict_test.cc predict_wire_test.cc
+  SOURCES adapter_test.cc endurance_test.cc faults_test.cc generated_stubs_test.cc infer_test.cc
+    memory_test.cc metadata_test.cc named_tensors_test.cc predict_test.cc predict_wire_test.cc
   LIBRARIES tensorwire::grpc tensorwire::eigen tensorwire_predict_stubs)
-add_test(NAME grpc COMMAND grpc_tests)
-set_tests_properties(grpc PROPERTIES TIMEOUT 600)
+add_test(NAME grpc COMMAND grpc_tests --gtest_filter=-InferOutsideFiles.*)
+add_test(NAME grpc.corpus COMMAND grpc_tests --gtest_filter=InferOutsideFiles.*)
+set_tests_properties(grpc.corpus PROPERTIES SKIP_REGULAR_EXPRESSION "no corpus at")
+
+# A program of its own, so that ThreadSanitizer's build needs no generated code.
+tensorwire_test_program(grpc_concurrent_tests SOURCES concurrent_test.cc LIBRARIES tensorwire::grpc)
+add_test(NAME grpc.concurrent COMMAND grpc_concurrent_tests)
+set_tests_properties(grpc grpc.corpus grpc.concurrent PROPERTIES TIMEOUT 600)
+
+tensorwire_fuzz_targets(NAMES infer predict
+  SOURCES ${CMAKE_CURRENT_SOURCE_DIR}/fuzz_targets.cc LIBRARIES tensorwire::grpc)

@@ -52,6 +52,31 @@ inline grpc::Status call(const PredictClient& client, const PredictRequest& requ
   return client.predict(context, request, response);
 }
 
+inline grpc::Status echo_infer(grpc::ServerContext& /*context*/, const InferRequest& request,
+                               InferResponse& response) {
+  response.outputs = request.inputs;
+  response.parameters = request.parameters;
+  response.output_parameters = request.input_parameters;
+  return grpc::Status::OK;
+}
+
+inline InferRequest infer_request_of(SharedTensor x) {
+  InferRequest request{.model = "model"};
+  request.inputs.set("x", std::move(x));
+  return request;
+}
+
+inline grpc::Status call(const InferClient& client, const InferRequest& request,
+                         InferResponse& response) {
+  grpc::ClientContext context;
+  return client.infer(context, request, response);
+}
+
+/// A context for one call, as an argument: `Once().get()`.
+struct Once : grpc::ClientContext {
+  grpc::ClientContext& get() { return *this; }
+};
+
 /// Whether the status has this code, and these words in its message.
 inline testing::AssertionResult is(const grpc::Status& status, grpc::StatusCode code,
                                    std::string_view words = {}) {

@@ -93,6 +93,46 @@ TEST_F(GeneratedServer, ABadReplyNamesTheOutputAndLeavesNone) {
   EXPECT_TRUE(response.outputs.empty());
 }
 
+TEST_F(GeneratedServer, ReadsOurRequestsOptions) {
+  PredictRequest request{
+      .predict_streamed_options = {{PredictStreamedOptions::State::end_split, {{"x", -1}}, true}},
+      .client_id = "",
+      .request_options = {{"\xff",
+                           PredictRequestOptions::DeterministicMode::fixed_decoder_slot,
+                           false,
+                           {7, -2},
+                           0,
+                           true}}};
+  ASSERT_TRUE(is(call(client, request, response), grpc::OK));
+  const serving::PredictRequest& seen = service.seen;
+  EXPECT_EQ(seen.predict_streamed_options().request_state(),
+            serving::PredictStreamedOptions::END_SPLIT);
+  EXPECT_EQ(seen.predict_streamed_options().split_dimensions().at("x"), -1);
+  EXPECT_TRUE(seen.predict_streamed_options().return_single_response());
+  EXPECT_TRUE(seen.has_client_id());
+  const auto& options = seen.request_options();
+  EXPECT_EQ(options.client_id(), "\xff");
+  EXPECT_EQ(options.deterministic_mode(), options.FIXED_DECODER_SLOT);
+  EXPECT_TRUE(options.has_return_additional_arrays_from_prefill());
+  EXPECT_EQ(options.return_stoptokens(1), -2);
+  EXPECT_TRUE(options.has_max_cache_length());
+  EXPECT_TRUE(options.return_all_stoptokens());
+
+  // Our service sees the same in what protobuf writes again.
+  PredictRequest served;
+  PredictService ours([&](auto&, const PredictRequest& got, auto&) {
+    served = got;
+    return grpc::Status::OK;
+  });
+  const Loopback second(ours);
+  serving::PredictResponse reply;
+  ASSERT_TRUE(is(PredictionService::NewStub(second.channel())->Predict(&Once().get(), seen, &reply),
+                 grpc::OK));
+  EXPECT_EQ(served.predict_streamed_options, request.predict_streamed_options);
+  EXPECT_EQ(served.client_id, request.client_id);
+  EXPECT_EQ(served.request_options, request.request_options);
+}
+
 struct GeneratedClient : testing::Test {
   grpc::Status send() {
     grpc::ClientContext context;

@@ -10,7 +10,8 @@ namespace {
 
 struct Predict : testing::Test {
   PredictService::Handler handler = echo;
-  PredictService service{[this](auto&&... arguments) { return handler(arguments...); }};
+  PredictService service{[this](auto&&... arguments) { return handler(arguments...); },
+                         {.on_error = [](const std::string&) {}}};
   Loopback server{service};
   PredictClient client{server.channel()};
   PredictResponse response;
@@ -113,6 +114,31 @@ TEST_F(Predict, TheDefaultSizeLimitIsExplainedForTheEndThatHasIt) {
   const Loopback strict_server(second_service, Loopback::grpc_default_limit);
   EXPECT_TRUE(is(call(PredictClient(strict_server.channel()), request, response),
                  grpc::RESOURCE_EXHAUSTED, "grpc::ServerBuilder::SetMaxReceiveMessageSize"));
+}
+
+TEST_F(Predict, TheSizeLimitIsExplainedForCompressedMessagesToo) {
+  PredictRequest request = request_of(Tensor::allocate(DType::float32, {2 << 20}).value());
+  request.output_filter = {"x"};
+  handler = [](grpc::ServerContext& context, auto& sent, auto& reply) {
+    context.set_compression_algorithm(GRPC_COMPRESS_GZIP);
+    return echo(context, sent, reply);
+  };
+  const PredictClient strict_client(server.channel(Loopback::grpc_default_limit));
+  EXPECT_TRUE(is(call(strict_client, request, response), grpc::RESOURCE_EXHAUSTED,
+                 "channel's limit: to raise it, call grpc::ChannelArguments::SetMax"));
+
+  PredictService second_service(echo);
+  const Loopback strict_server(second_service, Loopback::grpc_default_limit);
+  grpc::ClientContext context;
+  context.set_compression_algorithm(GRPC_COMPRESS_GZIP);
+  EXPECT_TRUE(is(PredictClient(strict_server.channel()).predict(context, request, response),
+                 grpc::RESOURCE_EXHAUSTED, "grpc::ServerBuilder::SetMaxReceiveMessageSize"));
+}
+
+TEST_F(Predict, AMovedFromClientStillWorks) {
+  const PredictClient other = std::move(client);  // NOLINT(performance-move-const-arg)
+  EXPECT_TRUE(is(call(other, {}, response), grpc::OK));
+  EXPECT_TRUE(is(call(client, {}, response), grpc::OK));  // NOLINT(bugprone-use-after-move)
 }
 
 TEST_F(Predict, CompressedMessagesAreRead) {

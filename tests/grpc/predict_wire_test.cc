@@ -1,8 +1,6 @@
 // Predict reads and writes its messages itself. Here parse and serialize judge it, over generated
 // types that protobuf reads and writes.
 
-#include <grpcpp/impl/client_unary_call.h>
-#include <grpcpp/support/method_handler.h>
 #include <gtest/gtest.h>
 
 #include <map>
@@ -12,62 +10,18 @@
 #include <vector>
 
 #include "grpc/calls.h"
+#include "grpc/raw_calls.h"
 #include "support/loopback.h"
 #include "support/mutation.h"
 #include "support/outcome.h"
 #include "support/random_tensor.h"
-#include "support/slices.h"
 #include "tensorwire/serving.pb.h"
 
 namespace tensorwire::test {
 namespace {
 
 namespace serving = proto::serving;
-using grpc::internal::RpcMethod;
 using Random = std::mt19937_64;
-
-constexpr const char* method_name = "/tensorflow.serving.PredictionService/Predict";
-
-std::string text_of(const grpc::ByteBuffer& buffer) {
-  grpc::Slice slice;
-  EXPECT_TRUE(buffer.DumpToSingleSlice(&slice).ok());
-  return {slice.begin(), slice.end()};
-}
-
-grpc::ByteBuffer cut_randomly(const std::string& wire, Random& random) {
-  std::vector<grpc::Slice> slices(1);
-  const Sliced sliced = Sliced::randomly(wire, random);
-  for (const Bytes slice : sliced.slices()) {
-    if (!slice.empty()) slices.emplace_back(slice.data(), slice.size());
-  }
-  return {slices.data(), slices.size()};
-}
-
-/// Keeps the bytes of a request, and answers with any bytes.
-struct RawService : grpc::Service {
-  RawService() {
-    using Handler =
-        grpc::internal::RpcMethodHandler<RawService, grpc::ByteBuffer, grpc::ByteBuffer>;
-    const auto serve = [](RawService* self, grpc::ServerContext*, const grpc::ByteBuffer* request,
-                          grpc::ByteBuffer* response) {
-      self->seen = text_of(*request);
-      *response = self->reply;
-      return grpc::Status::OK;
-    };
-    AddMethod(new grpc::internal::RpcServiceMethod(method_name, RpcMethod::NORMAL_RPC,
-                                                   new Handler(serve, this)));
-  }
-
-  std::string seen;
-  grpc::ByteBuffer reply;
-};
-
-grpc::Status raw_call(grpc::Channel& channel, const grpc::ByteBuffer& request,
-                      grpc::ByteBuffer& reply) {
-  grpc::ClientContext context;
-  return grpc::internal::BlockingUnaryCall(&channel, RpcMethod(method_name, RpcMethod::NORMAL_RPC),
-                                           &context, request, &reply);
-}
 
 /// All that a request or a response says.
 struct Content {

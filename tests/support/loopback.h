@@ -2,23 +2,30 @@
 
 #include <grpcpp/grpcpp.h>
 
+#include <chrono>
+#include <functional>
 #include <memory>
 #include <stdexcept>
 #include <string>
 
 namespace tensorwire::test {
 
-/// A server for one service on a free port of 127.0.0.1.
+/// A server on a free port of 127.0.0.1.
 class Loopback {
  public:
   static constexpr int grpc_default_limit = 4 << 20;
   static constexpr int large_limit = 256 << 20;
 
-  explicit Loopback(grpc::Service& service, int receive_limit = large_limit) {
+  explicit Loopback(grpc::Service& service, int receive_limit = large_limit)
+      : Loopback([&](grpc::ServerBuilder& builder) { builder.RegisterService(&service); },
+                 receive_limit) {}
+
+  explicit Loopback(const std::function<void(grpc::ServerBuilder&)>& add_services,
+                    int receive_limit = large_limit) {
     grpc::ServerBuilder builder;
     builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port_);
     builder.SetMaxReceiveMessageSize(receive_limit);
-    builder.RegisterService(&service);
+    add_services(builder);
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) throw std::runtime_error("cannot listen on 127.0.0.1");
   }
@@ -37,6 +44,9 @@ class Loopback {
   std::shared_ptr<grpc::Channel> in_process_channel() const {
     return server_->InProcessChannel({});
   }
+
+  /// Cancels the calls that are in flight, and waits until they have ended.
+  void shut_down() const { server_->Shutdown(std::chrono::system_clock::now()); }
 
  private:
   int port_ = 0;
