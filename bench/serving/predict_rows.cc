@@ -1,60 +1,12 @@
-// The CPU time of one Predict call over loopback, client plus server, against generated stubs.
-//
-// Both do the same job. The client starts from elements in memory, the server gets them in aligned
-// memory and replies from there, and the client ends with the reply's elements in aligned memory.
-
-#include <benchmark/benchmark.h>
-
-#include <algorithm>
-#include <cstdint>
-#include <cstring>
-#include <memory>
-#include <random>
-#include <stdexcept>
-#include <string>
-#include <utility>
-
-#include "own_process.h"
-#include "race.h"
+#include "exchange.h"
 #include "stubs/prediction_service.grpc.pb.h"
 #include "support/loopback.h"
-#include "tensorwire/grpc.h"
 
 namespace tensorwire::bench {
 namespace {
 
 namespace serving = proto::serving;
 using tensorflow::serving::PredictionService;
-
-struct Exchange {
-  SharedTensor input;
-  /// What the server answers with; the input itself if this has no elements.
-  SharedTensor scores;
-
-  bool echoes() const { return scores.bytes().empty(); }
-  const SharedTensor& reply() const { return echoes() ? input : scores; }
-};
-
-template <class T, class Distribution>
-SharedTensor random_tensor(const Shape& shape, Distribution distribution) {
-  Tensor tensor = Tensor::allocate(dtype_of<T>, shape).value();
-  std::mt19937_64 random(1);
-  for (T& value : tensor.template values<T>().value()) value = distribution(random);
-  return tensor;
-}
-
-SharedTensor floats(const Shape& shape) {
-  return random_tensor<float>(shape, std::uniform_real_distribution<float>(-1, 1));
-}
-
-SharedTensor token_ids(const Shape& shape) {
-  return random_tensor<std::int64_t>(shape, std::uniform_int_distribution<std::int64_t>(0, 50256));
-}
-
-// Floats travel in tensor_content, protobuf's fastest field for them, and ids in int64_val.
-EncodeOptions encoding_of(const SharedTensor& tensor) {
-  return {.encoding = tensor.dtype() == DType::int64 ? Encoding::typed : Encoding::raw};
-}
 
 void copy_to_message(const TensorView& tensor, proto::TensorProto& message) {
   message.Clear();
@@ -79,18 +31,6 @@ void copy_from_message(const proto::TensorProto& message, Tensor& reused) {
                            : std::as_bytes(std::span(message.tensor_content()));
   require(values.size() == reused.bytes().size(), "a tensor has the wrong size");
   std::memcpy(reused.bytes().data(), values.data(), values.size());
-}
-
-Tensor zeros_like(const SharedTensor& tensor) {
-  return Tensor::allocate(tensor.dtype(), tensor.shape()).value();
-}
-
-void require_ok(const grpc::Status& status) {
-  if (!status.ok()) throw std::runtime_error(status.error_message());
-}
-
-void require_same(Bytes found, const SharedTensor& expected) {
-  require(std::ranges::equal(found, expected.bytes()), "a tensor has the wrong values");
 }
 
 class GeneratedEnds : public PredictionService::Service {
@@ -164,30 +104,11 @@ class OurEnds {
   PredictClient client_{server_.channel(), {.encode = encoding_of(exchange_.input)}};
 };
 
-template <class Ends>
-class Calls final : public Job {
- public:
-  Calls(Exchange exchange, std::size_t count) : exchange_(std::move(exchange)), count_(count) {}
-
-  void run() override {
-    for (std::size_t i = 0; i < count_; ++i) ends_.call();
-  }
-  void verify() override { ends_.verify(); }
-
- private:
-  Exchange exchange_;
-  std::size_t count_;
-  Ends ends_{exchange_};
-};
-
 void add_predict_row(const std::string& name, int rounds, std::size_t calls, Exchange (*make)()) {
-  add_row("Predict/CPU/" + name, rounds, [=](Race& race) {
-    OwnProcess ours([=] { return std::make_unique<Calls<OurEnds>>(make(), calls); });
-    OwnProcess generated([=] { return std::make_unique<Calls<GeneratedEnds>>(make(), calls); });
-    race.expect_faster("protobuf", 2);
-    race.run({ours.contender("ours"), generated.contender("protobuf")}, calls);
-  });
+  add_call_row<OurEnds, GeneratedEnds>("Predict/CPU/" + name, 2, rounds, calls, make);
 }
+
+}  // namespace
 
 void add_predict_rows() {
   add_predict_row("32x224x224x3 floats, echoed", 8, 4,
@@ -199,14 +120,4 @@ void add_predict_rows() {
                   [] { return Exchange{token_ids({32, 512}), floats({32, 2})}; });
 }
 
-}  // namespace
 }  // namespace tensorwire::bench
-
-int main(int argc, char** argv) {
-  benchmark::Initialize(&argc, argv);
-  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
-  benchmark::AddCustomContext("gRPC", grpc::Version());
-  tensorwire::bench::add_predict_rows();
-  benchmark::RunSpecifiedBenchmarks();
-  benchmark::Shutdown();
-}
