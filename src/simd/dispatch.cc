@@ -22,6 +22,7 @@ class RunnableSets {
 #if defined(__x86_64__)
     Kernels avx2 = avx2_kernels;
     if (x86::can_fold_crc()) avx2.crc32c = crc32c_by_folding;
+    if (x86::can_run_avx512()) add(avx512_kernels(avx2));
     if (x86::can_run_avx2()) add(avx2);
     if (x86::can_run_sse42()) add(sse42_kernels);
 #elif defined(__aarch64__)

@@ -42,6 +42,11 @@ using VarintsSize = std::size_t (*)(const std::byte* in, std::size_t count);
 using EncodeVarints = std::size_t (*)(const std::byte* in, std::size_t count, std::byte* out,
                                       std::size_t room);
 
+/// With this much room, encoding has no need to be careful near the end, and is quickest.
+[[gnu::always_inline]] constexpr std::size_t varints_room(std::size_t count) {
+  return 10 * count + 64;
+}
+
 /// Rounds once, to nearest even. A NaN keeps its sign and the top bits of its payload, and becomes
 /// quiet.
 using ConvertFloats = void (*)(const std::byte* in, std::size_t count, std::byte* out);

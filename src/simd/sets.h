@@ -10,6 +10,10 @@ extern const Kernels sse42_kernels;
 extern const Kernels avx2_kernels;
 extern const Kernels neon_kernels;
 
+/// `set`, with kernels of its own where they are faster. Only a CPU that can run them may call
+/// this.
+Kernels avx512_kernels(Kernels set);
+
 /// With SSE4.2, or Arm's CRC extension.
 std::uint32_t crc32c_by_instruction(std::uint32_t crc, const std::byte* in, std::size_t size);
 /// With AVX2 and VPCLMULQDQ.

@@ -63,6 +63,34 @@ constexpr void add_four_byte_row(VarintTables& made, std::size_t index) {
   made.pack_four_byte[index].size = size;
 }
 
+// From its fourth byte on, every such negative number is the same.
+constexpr void add_small_signed_row(VarintTables& made, std::size_t index) {
+  SignedPackingRow& row = made.pack_small_signed[index];
+  const auto add = [&](std::byte source, std::byte added) {
+    (row.size < 32 ? row.shuffle[row.size] : row.tail_shuffle[row.size - 32]) = source;
+    (row.size < 32 ? row.continuation[row.size] : row.tail_continuation[row.size - 32]) = added;
+    ++row.size;
+  };
+  for (std::size_t value = 0; value < 4; ++value) {
+    const std::size_t code = (index >> (2 * value)) & 3;
+    for (std::size_t i = 0; i < code; ++i) add(byte_of(4 * value + i), top_bit);
+    if (code < 3) {
+      add(byte_of(4 * value + code), byte_of(0));
+    } else {
+      for (std::size_t i = 3; i < 10; ++i) add(top_bit, byte_of(i < 9 ? 0xff : 1));
+    }
+  }
+}
+
+constexpr void add_equal_length_row(VarintTables& made, std::size_t length) {
+  EqualLengthRow& row = made.equal_lengths[length];
+  for (std::size_t i = 0; i < 16; ++i) {
+    row.spread[i] = i % 8 < length ? byte_of(i / 8 * length + i % 8) : top_bit;
+    row.pack[i] = i < 2 * length ? byte_of(i / length * 8 + i % length) : top_bit;
+    if (i % 8 + 1 < length) row.continuation[i] = top_bit;
+  }
+}
+
 constexpr void add_leading_zeros_row(VarintTables& made, std::size_t zeros) {
   const std::size_t size = zeros == 64 ? 1 : (64 - zeros + 6) / 7;
   for (std::size_t i = 0; i + 1 < size; ++i) made.by_leading_zeros[zeros].continuation[i] = top_bit;
@@ -77,7 +105,9 @@ constexpr VarintTables make_tables() {
     add_short_varint_rows(made, index);
     add_two_byte_row(made, index);
     add_four_byte_row(made, index);
+    add_small_signed_row(made, index);
   }
+  for (std::size_t length = 1; length <= 8; ++length) add_equal_length_row(made, length);
   for (std::size_t zeros = 0; zeros <= 64; ++zeros) add_leading_zeros_row(made, zeros);
   for (std::size_t i = 0; i < 16; ++i) made.first_of_four[i] = byte_of(i / 4 * 4);
   return made;

@@ -19,6 +19,22 @@ struct alignas(64) PackingRow {
   std::size_t size;
 };
 
+/// Four values take up to 40 bytes: 32, and a tail.
+struct alignas(128) SignedPackingRow {
+  std::byte shuffle[32];
+  std::byte continuation[32];
+  std::byte tail_shuffle[16];
+  std::byte tail_continuation[16];
+  std::size_t size;
+};
+
+/// For two varints of one length in each lane.
+struct alignas(32) EqualLengthRow {
+  std::byte spread[16];        // to a 64-bit element each
+  std::byte pack[16];          // and back
+  std::byte continuation[16];  // of the elements
+};
+
 struct alignas(32) LengthRow {
   std::byte continuation[16];
   std::size_t size;
@@ -26,7 +42,7 @@ struct alignas(32) LengthRow {
 
 /// Byte shuffles and masks for the varint kernels. A shuffle index of 0x80 gives a zero byte, and
 /// what a shuffle leaves after its values is junk.
-struct alignas(64) VarintTables {
+struct alignas(128) VarintTables {
   // Decoding. The index has one bit for each of eight bytes, set where a varint starts.
 
   /// Moves the marked bytes of a lane's first [0] or second [1] half to the front.
@@ -45,11 +61,18 @@ struct alignas(64) VarintTables {
   std::byte pack_two_byte[256][16];
   /// Closes the gaps among four 32-bit elements. The index holds each length less one, in two bits.
   PackingRow pack_four_byte[256];
+  /// The same, where the fourth length stands for the ten bytes of a negative number.
+  SignedPackingRow pack_small_signed[256];
   /// Copies the first byte of each 32-bit element to its other three.
   std::byte first_of_four[16];
   /// The top bits and the size of a 64-bit value's varint, by the value's count of leading zeros.
   LengthRow by_leading_zeros[65];
   std::size_t size_by_leading_zeros[65];
+
+  // Both ways.
+
+  /// By the length, up to eight.
+  EqualLengthRow equal_lengths[9];
 };
 
 [[gnu::visibility("hidden")]] extern const VarintTables tables;

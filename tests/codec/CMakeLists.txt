@@ -6,7 +6,7 @@ tensorwire_test_program(codec_tests
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(kernel_sets neon scalar)
 else()
-  set(kernel_sets avx2 sse4.2 scalar)
+  set(kernel_sets avx512 avx2 sse4.2 scalar)
 endif()
 foreach(kernels IN LISTS kernel_sets)
   add_test(NAME codec.${kernels} COMMAND codec_tests)

@@ -39,6 +39,8 @@ std::string transcript(const simd::Kernels& set, const Buffer& in) {
     Buffer out(set.varints_size[source](elements, count));
     all += text_of(out, set.encode_varints[source](elements, count, out.data(), out.size()));
     all += std::to_string(out.size());
+    Buffer roomy(simd::varints_room(count));
+    all += text_of(roomy, set.encode_varints[source](elements, count, roomy.data(), roomy.size()));
   }
 
   constexpr std::size_t float_sizes[] = {2, 2, 4, 8};
@@ -94,9 +96,13 @@ std::string generate_for_kernels(std::uint64_t seed) {
   std::mt19937_64 random(seed);
   const std::uint64_t fewest_dropped = random() % 64;
   const bool as_varints = random() % 2 == 0;
+  const std::uint64_t spread = random() % 3 == 0 ? 1 : 64 - fewest_dropped;
+  const bool has_negatives = random() % 3 == 0;
   std::string bytes;
-  for (auto count = random() % 150; count > 0; --count) {
-    const std::uint64_t value = random() >> (fewest_dropped + random() % (64 - fewest_dropped));
+  for (auto count = random() % 200; count > 0; --count) {
+    std::uint64_t value =
+        (random() | std::uint64_t{1} << 63) >> (fewest_dropped + random() % spread);
+    if (has_negatives && random() % 4 == 0) value = ~value;
     bytes += as_varints ? varint(value) : raw<std::uint64_t>({value});
   }
   return bytes;

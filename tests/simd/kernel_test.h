@@ -47,7 +47,9 @@ class KernelTest : public testing::TestWithParam<std::string> {
   std::mt19937_64 random_{20240229};
 };
 
-inline auto every_kernel_set() { return testing::Values("scalar", "sse4.2", "avx2", "neon"); }
+inline auto every_kernel_set() {
+  return testing::Values("scalar", "sse4.2", "avx2", "avx512", "neon");
+}
 
 inline std::string kernel_set_name(const testing::TestParamInfo<std::string>& info) {
   std::string name = info.param;

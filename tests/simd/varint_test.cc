@@ -19,8 +19,19 @@ struct LengthMix {
 };
 
 // Between them, these enter and leave every path of the decoders and encoders.
-constexpr std::array<LengthMix, 10> length_mixes{
-    {{1, 1}, {1, 2}, {2, 3}, {1, 4}, {4, 5}, {1, 10}, {9, 10}, {10, 10}, {1, 1, 90}, {1, 4, 60}}};
+constexpr std::array<LengthMix, 13> length_mixes{{{1, 1},
+                                                  {1, 2},
+                                                  {2, 3},
+                                                  {1, 4},
+                                                  {4, 5},
+                                                  {1, 10},
+                                                  {9, 10},
+                                                  {10, 10},
+                                                  {1, 1, 90},
+                                                  {1, 4, 60},
+                                                  {5, 8},
+                                                  {5, 5, 70},
+                                                  {8, 8, 200}}};
 
 ByteVector bytes_of(std::initializer_list<int> values) {
   ByteVector bytes;
@@ -94,7 +105,8 @@ class VarintKernel : public KernelTest {
     const std::size_t size =
         scalar().encode_varints[source](elements.data(), count, expected_.data(), expected_.size());
     const std::byte* in = in_.hold(elements, guard, random() % 2);
-    const std::size_t room = size + (random() % 4 == 0 ? random() % 400 : 0);
+    const std::size_t room =
+        std::array{size, size, size + random() % 400, simd::varints_room(count)}[random() % 4];
     std::byte* out = out_.place(room, guard);
     ASSERT_TRUE(kernels().varints_size[source](in, count) == size &&
                 kernels().encode_varints[source](in, count, out, room) == size &&
@@ -215,6 +227,42 @@ TEST_P(VarintKernel, EncodesOneLargeElementAmongZerosForEveryBit) {
       ByteVector elements(100 * element_size);
       elements[random() % 100 * element_size + bit / 8] = std::byte{1} << (bit % 8);
       check_encode(elements, source, Guard::after);
+    }
+  }
+}
+
+TEST_P(VarintKernel, EncodesAndDecodesRunsOfOneLengthWithAnOutlierAnywhere) {
+  for (std::size_t length = 1; length <= 9; ++length) {
+    const std::uint64_t least = std::uint64_t{1} << (7 * length - 7);
+    for (std::size_t place = 0; place < 70 && !HasFailure(); ++place) {
+      std::vector<std::uint64_t> values(200);
+      for (std::uint64_t& value : values) value = least + random() % (127 * least);
+      values[place] = std::array{least - 1, least, 128 * least - 1, 128 * least}[random() % 4];
+      check_encode(std::as_bytes(std::span(values)), bits64_source, Guard::after);
+      const ByteVector wire(expected_.begin(),
+                            expected_.begin() + 200 * static_cast<int>(length) - 1);
+      check_decode(wire, bits64_target, 100 + random() % 120, Guard::after);
+    }
+  }
+}
+
+TEST_P(VarintKernel, EncodesAndDecodesNegativesAmongValuesOfEveryWidth) {
+  for (std::size_t source = 0; source < source_sizes.size(); ++source) {
+    const std::size_t element_size = source_sizes[source];
+    for (std::size_t bits = 1; bits < 8 * element_size; ++bits) {
+      const std::size_t count = 130 + random() % 100;
+      const std::size_t period = 1 + random() % 6;
+      ByteVector elements(count * element_size);
+      for (std::size_t i = 0; i < count; ++i) {
+        const std::uint64_t magnitude =
+            (random() | -(random() % 2)) >> (64 - bits) >> random() % 3 * 7;
+        const std::uint64_t value = random() % period == 0 ? ~magnitude : magnitude;
+        std::memcpy(&elements[i * element_size], &value, element_size);
+      }
+      check_encode(elements, source, Guard::after);
+      const std::size_t size = scalar().varints_size[source](elements.data(), count);
+      const ByteVector wire(expected_.data(), expected_.data() + size);
+      check_decode(wire, bits64_target, count, Guard::after);
     }
   }
 }

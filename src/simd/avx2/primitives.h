@@ -19,6 +19,12 @@ TENSORWIRE_INLINE Lane lane_of(B batch, std::size_t index) {
   return index == 0 ? _mm256_castsi256_si128(batch) : _mm256_extracti128_si256(batch, 1);
 }
 
+/// One lane of a batch, in every lane.
+TENSORWIRE_INLINE U8 repeat_lane(U8 batch, std::size_t index) {
+  return index == 0 ? _mm256_permute2x128_si256(batch, batch, 0x00)
+                    : _mm256_permute2x128_si256(batch, batch, 0x11);
+}
+
 /// The same 16 bytes in every lane.
 TENSORWIRE_INLINE U8 load_every_lane(const std::byte* in) {
   return _mm256_broadcastsi128_si256(load_lane(in));
@@ -34,20 +40,19 @@ template <class To, class From>
 TENSORWIRE_INLINE Batch<To> load_widened(const std::byte* in) {
   Lane narrow = _mm_setzero_si128();
   __builtin_memcpy(&narrow, in, Batch<To>::size * sizeof(From));
-  static_assert(!std::is_signed_v<From> || sizeof(From) == 2 || sizeof(To) == 8);
   if constexpr (sizeof(To) == 2) {
-    return _mm256_cvtepu8_epi16(narrow);
+    return std::is_signed_v<From> ? _mm256_cvtepi8_epi16(narrow) : _mm256_cvtepu8_epi16(narrow);
   } else if constexpr (sizeof(To) == 4 && sizeof(From) == 1) {
-    return _mm256_cvtepu8_epi32(narrow);
+    return std::is_signed_v<From> ? _mm256_cvtepi8_epi32(narrow) : _mm256_cvtepu8_epi32(narrow);
   } else if constexpr (sizeof(To) == 4) {
     return std::is_signed_v<From> ? _mm256_cvtepi16_epi32(narrow) : _mm256_cvtepu16_epi32(narrow);
   } else {
-    static_assert(sizeof(From) == 1);
-    return std::is_signed_v<From> ? _mm256_cvtepi8_epi64(narrow) : _mm256_cvtepu8_epi64(narrow);
+    static_assert(std::is_same_v<From, std::uint8_t>);
+    return _mm256_cvtepu8_epi64(narrow);
   }
 }
 
-/// The elements of `a`, then of `b`, at half the width. Every value must fit.
+/// The elements of `a`, then of `b`, at half the width. From 64 bits it cuts; others must fit.
 TENSORWIRE_INLINE U8 narrow(U16 a, U16 b) {
   return _mm256_permute4x64_epi64(_mm256_packus_epi16(a, b), 0xd8);
 }

@@ -23,7 +23,8 @@ using I32 = Batch<std::int32_t>;
 using F32 = Batch<float>;
 using F64 = Batch<double>;
 
-/// A batch is one or two lanes of 16 bytes. Shuffles and interleaves stay within each lane.
+/// A batch is lanes of 16 bytes. The algorithms in this folder are for one or two, and their
+/// shuffles and interleaves stay within each lane.
 inline constexpr std::size_t batch_size = U8::size;
 inline constexpr std::size_t lane_size = 16;
 inline constexpr std::size_t lane_count = batch_size / lane_size;
@@ -53,6 +54,7 @@ template <std::uint64_t Pattern>
 /// A batch with `Value` in every element.
 template <class B, auto Value>
 TENSORWIRE_INLINE B splat() {
+  static_assert(sizeof(B) <= sizeof splat_memory<0>);
   constexpr std::uint64_t all = ~std::uint64_t{0};
   constexpr std::uint64_t element = all >> (64 - 8 * sizeof(typename B::value_type));
   constexpr std::uint64_t pattern = all / element * (static_cast<std::uint64_t>(Value) & element);

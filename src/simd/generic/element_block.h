@@ -3,6 +3,8 @@
 #include <type_traits>
 
 #include "simd/generic/isa.h"
+#include "simd/scalar/varint.h"
+#include "simd/tables.h"
 
 // Elements are sized and encoded in blocks, each by the cheapest method that suits its largest.
 namespace tensorwire::simd::TENSORWIRE_ISA {
@@ -15,7 +17,7 @@ using Doubled =
                        std::conditional_t<sizeof(T) == 2, std::uint32_t, std::uint64_t>>;
 
 /// Loads one batch of `To` from element `index` on. Negative values are extended by their sign, and
-/// values that are narrowed must fit.
+/// values that are narrowed to less than 32 bits must fit.
 template <class To, class From>
 TENSORWIRE_INLINE Batch<To> load_as(const std::byte* in, std::size_t index) {
   if constexpr (sizeof(To) == sizeof(From)) {
@@ -28,15 +30,46 @@ TENSORWIRE_INLINE Batch<To> load_as(const std::byte* in, std::size_t index) {
   }
 }
 
-/// Tells how large the elements of a block are, from all their bits together.
+/// The bits that are set in any element of some batches, once `added` is added to each.
+template <std::size_t Batches, class B>
+TENSORWIRE_INLINE B any_bits(const std::byte* in, B added) {
+  B any = load_batch<B>(in) + added;
+#pragma GCC unroll 8
+  for (std::size_t i = 1; i < Batches; ++i)
+    any = any | (load_batch<B>(in + i * batch_size) + added);
+  return any;
+}
+
+/// Whether every element of a block is from -2^21 to below 2^21. Most other data fails at once.
 template <class T>
+TENSORWIRE_INLINE bool is_small_signed(const std::byte* block) {
+  if constexpr (sizeof(T) <= 2 || std::is_same_v<T, std::uint32_t>) {
+    return std::is_signed_v<T>;
+  } else {
+    using B = Batch<std::make_unsigned_t<T>>;
+    const B bias = splat<B, 1 << 21>();
+    const B forbidden = splat<B, -(1 << 22)>();
+    return no_common_bits(any_bits<1>(block, bias), forbidden) &&
+           no_common_bits(any_bits<sizeof(T)>(block, bias), forbidden);
+  }
+}
+
+/// Tells how large the elements of a block are, from all their bits together.
+template <class T, std::size_t Batches = sizeof(T)>
 class BlockRange {
  public:
   TENSORWIRE_INLINE explicit BlockRange(const std::byte* block)
-      : any_(load_batch<Batch<Bits>>(block)) {
-#pragma GCC unroll 8
-    for (std::size_t i = 1; i < sizeof(T); ++i)
-      any_ = any_ | load_batch<Batch<Bits>>(block + i * batch_size);
+      : any_(any_bits<Batches>(block, Batch<Bits>(0))) {}
+
+  /// For 64-bit elements: the length of their varints if all have the same, up to eight, or else 0.
+  [[nodiscard]] TENSORWIRE_INLINE std::size_t equal_length(const std::byte* block) const {
+    if (!fits<8>()) return 0;
+    const std::size_t length =
+        tables.size_by_leading_zeros[leading_zeros(scalar::wire_value<T>(block, 0))];
+    const std::uint64_t less_least = ~std::uint64_t{0} << (7 * length - 7);
+    return no_common_bits(any_ | any_bits<Batches>(block, U64(less_least)), U64(less_least << 7))
+               ? length
+               : 0;
   }
 
   /// Whether no element is negative or takes more than `Size` bytes.

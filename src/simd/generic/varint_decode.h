@@ -4,6 +4,7 @@
 
 #include "simd/generic/bytes.h"
 #include "simd/generic/varint_block.h"
+#include "simd/generic/varint_decode_few.h"
 #include "simd/generic/varint_decode_steps.h"
 #include "simd/scalar/varint.h"
 
@@ -38,12 +39,46 @@ template <class T>
   // The last step may pass the end of the list, where every position must still be readable.
   const std::size_t bytes = list[count];
   *end = 0;
-  for (std::size_t i = 0; i < count; i += step, out += 2 * batch_size) {
+  std::size_t i = 0;
+  if constexpr (sizeof(T) == 8) {
+    for (; i < count && decode_small_signed(in, list + i, out); i += step, out += 2 * batch_size) {
+      prefetch_stream<2 * batch_size>(out);
+    }
+  }
+  for (; i < count; i += step, out += 2 * batch_size) {
     prefetch_stream<2 * batch_size>(out);
     store_batch(out, decode_listed<T>(in, list + i));
     store_batch(out + batch_size, decode_listed<T>(in, list + i + Batch<T>::size));
   }
   return {bytes, count};
+}
+
+/// Decodes for as long as every varint has the length of the first, if that is from 5 to 8 bytes.
+/// Then it is known where each lies. `size` has a lookahead after it.
+[[gnu::noinline]] inline Progress decode_equal_lengths(const std::byte* in, std::size_t size,
+                                                       std::byte* out, std::size_t capacity) {
+  const std::size_t length = 1 + trailing_zeros(~lane_top_bits(load_lane(in)));
+  if (length < 5 || length > 8) return {0, 0};
+  const U8 spread = load_every_lane(tables.equal_lengths[length].spread);
+  const U8 continuation = load_every_lane(tables.equal_lengths[length].continuation);
+  constexpr std::size_t step = 2 * U64::size;
+  Progress done{0, 0};
+  while (size - done.bytes >= step * length && capacity - done.values >= step) {
+    const auto groups_from = [&](std::size_t index) {
+      const std::byte* const at = in + done.bytes + index * length;
+      return shuffle(load_lanes(at, at + 2 * length), spread) ^ continuation;
+    };
+    const U8 first = groups_from(0);
+    const U8 second = groups_from(U64::size);
+    if (top_bits(first | second) != 0) break;
+    std::byte* const to = out + done.values * sizeof(std::uint64_t);
+    prefetch_stream<line_size>(in + done.bytes);
+    prefetch_stream<line_size>(to);
+    store_batch(to, join_halves(join_groups(first)));
+    store_batch(to + batch_size, join_halves(join_groups(second)));
+    done = {done.bytes + step * length, done.values + step};
+  }
+  return done;
 }
 
 /// Decodes a block that has longer varints than one byte, if there is a way that suits them.
@@ -107,7 +142,9 @@ TENSORWIRE_INLINE Progress decode_whole_blocks(const std::byte* in, std::size_t 
   };
   run(decode_blocks<T>, size);
   if constexpr (sizeof(T) >= 4) {
-    while (capacity - done.values >= 2 * Batch<T>::size && run(decode_long<T>, listed_size)) {
+    while (capacity - done.values >= 2 * Batch<T>::size) {
+      if constexpr (sizeof(T) == 8) run(decode_equal_lengths, size);
+      if (!run(decode_long<T>, listed_size)) break;
       run(decode_blocks<T>, size);
     }
   }
@@ -172,8 +209,8 @@ TENSORWIRE_INLINE std::size_t without_cut_varint(const std::byte* in, std::size_
 }
 
 template <class T>
-Progress decode_varints(const std::byte* in, std::size_t size, std::byte* out,
-                        std::size_t capacity) {
+[[gnu::noinline]] Progress decode_many(const std::byte* in, std::size_t size, std::byte* out,
+                                       std::size_t capacity) {
   // Up to here, padding a block costs more than it saves.
   constexpr std::size_t few_bytes = 12;
   constexpr std::size_t few_values = 2;
@@ -191,6 +228,18 @@ Progress decode_varints(const std::byte* in, std::size_t size, std::byte* out,
   const Progress rest = scalar::decode_varints<T>(
       in + done.bytes, size - done.bytes, out + done.values * sizeof(T), capacity - done.values);
   return {done.bytes + rest.bytes, done.values + rest.values};
+}
+
+template <class T>
+Progress decode_varints(const std::byte* in, std::size_t size, std::byte* out,
+                        std::size_t capacity) {
+  if constexpr (!std::is_same_v<T, bool>) {
+    if (size >= 8 && size <= block_size) {
+      if (const std::size_t count = decode_few<T>(in, size, out, capacity); count != 0)
+        return {size, count};
+    }
+  }
+  return decode_many<T>(in, size, out, capacity);
 }
 
 }  // namespace tensorwire::simd::TENSORWIRE_ISA

@@ -163,4 +163,28 @@ TENSORWIRE_INLINE Batch<T> decode_listed(const std::byte* in, const std::uint16_
   }
 }
 
+/// Two batches of listed varints to 64 bits, if each takes four bytes at most or is a negative
+/// number from -2^28 up. Those all end alike, so only their first four bytes are joined.
+TENSORWIRE_INLINE bool decode_small_signed(const std::byte* in, const std::uint16_t* list,
+                                           std::byte* out) {
+  const auto varint = [&](std::size_t index) {
+    return as<U32>(load_lanes(in + list[index], in + list[index + 2 * (lane_count - 1)]));
+  };
+  const U32 first[] = {varint(0), varint(1)};
+  const U32 second[] = {varint(U64::size), varint(U64::size + 1)};
+  const U64 front = as<U64>(interleave_low(first[0], first[1]));
+  const U64 back = as<U64>(interleave_low(second[0], second[1]));
+  const U32 head = as<U32>(interleave_low(front, back));
+  const U32 middle = as<U32>(interleave_high(front, back));
+  const U32 tail = as<U32>(interleave_low(as<U64>(interleave_high(first[0], first[1])),
+                                          as<U64>(interleave_high(second[0], second[1]))));
+  const U32 is_long = as<U32>(bytes_past_end(head) == U32(0));
+  if (!no_common_bits(is_long, ~middle | ((tail ^ splat<U32, 0x01ff>()) & splat<U32, 0xffff>())))
+    return false;
+  const U32 low = join_first_varint(head) | (is_long & splat<U32, 0xf0000000>());
+  store_batch(out, interleave_low(low, is_long));
+  store_batch(out + batch_size, interleave_high(low, is_long));
+  return true;
+}
+
 }  // namespace tensorwire::simd::TENSORWIRE_ISA

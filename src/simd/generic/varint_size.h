@@ -41,6 +41,25 @@ TENSORWIRE_INLINE U64 block_extra_bytes(const std::byte* block) {
   return sum_bytes(as<U8>(extra));
 }
 
+/// The same for any 64-bit elements. Each is cut to 32 bits: the groups after its first if it has
+/// five at most, and else those after its sixth.
+TENSORWIRE_INLINE U64 wide_block_extra_bytes(const std::byte* block) {
+  const auto above = [](I32 values, I32 limit) { return as<U32>(values > limit); };
+  U32 extra(0);
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < 8; i += 2) {
+    const U64 a = load_batch<U64>(block + i * batch_size);
+    const U64 b = load_batch<U64>(block + (i + 1) * batch_size);
+    const U32 upper = as<U32>(merge_halves(a >> 35, b >> 3));
+    const U32 is_long = above(as<I32>(upper), I32(0));
+    const I32 rest = as<I32>((as<U32>(merge_halves(a >> 7, b << 25)) & ~is_long) | (upper >> 7));
+    extra = extra + (is_long & splat<U32, 5>()) - above(rest, I32(0)) -
+            above(rest, splat<I32, 0x7f>()) - above(rest, splat<I32, 0x3fff>()) -
+            above(rest, splat<I32, 0x1fffff>());
+  }
+  return sum_bytes(as<U8>(extra));
+}
+
 template <class T>
 TENSORWIRE_INLINE std::size_t size_one_by_one(const std::byte* in, std::size_t count) {
   std::size_t size = 0;
@@ -66,6 +85,10 @@ std::size_t varints_size(const std::byte* in, std::size_t count) {
         extra = extra + block_extra_bytes<T, 5, T>(block);
       } else if (range.template fits<4>()) {
         extra = extra + block_extra_bytes<std::uint32_t, 4, T>(block);
+      } else if (const std::size_t length = range.equal_length(block); length != 0) {
+        size += (length - 1) * block_elements;
+      } else if constexpr (lane_count > 1) {
+        extra = extra + wide_block_extra_bytes(block);
       } else {
         size += size_one_by_one<T>(block, block_elements) - block_elements;
       }

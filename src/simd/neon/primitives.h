@@ -47,6 +47,8 @@ TENSORWIRE_INLINE Lane lane_of(B batch, std::size_t /*index*/) {
   return as<Lane>(batch);
 }
 
+TENSORWIRE_INLINE U8 repeat_lane(U8 batch, std::size_t /*index*/) { return batch; }
+
 TENSORWIRE_INLINE U8 load_every_lane(const std::byte* in) { return load_batch(in); }
 
 TENSORWIRE_INLINE U8 load_lanes(const std::byte* first, const std::byte* /*second*/) {

@@ -20,6 +20,8 @@ TENSORWIRE_INLINE Lane lane_of(B batch, std::size_t /*index*/) {
   return batch;
 }
 
+TENSORWIRE_INLINE U8 repeat_lane(U8 batch, std::size_t /*index*/) { return batch; }
+
 TENSORWIRE_INLINE U8 load_every_lane(const std::byte* in) { return load_lane(in); }
 
 TENSORWIRE_INLINE U8 load_lanes(const std::byte* first, const std::byte* /*second*/) {
@@ -31,16 +33,15 @@ TENSORWIRE_INLINE Batch<To> load_widened(const std::byte* in) {
   long long bits = 0;
   __builtin_memcpy(&bits, in, Batch<To>::size * sizeof(From));
   const Lane narrow = _mm_cvtsi64_si128(bits);
-  static_assert(!std::is_signed_v<From> || sizeof(From) == 2 || sizeof(To) == 8);
   if constexpr (sizeof(To) == 2) {
-    return _mm_cvtepu8_epi16(narrow);
+    return std::is_signed_v<From> ? _mm_cvtepi8_epi16(narrow) : _mm_cvtepu8_epi16(narrow);
   } else if constexpr (sizeof(To) == 4 && sizeof(From) == 1) {
-    return _mm_cvtepu8_epi32(narrow);
+    return std::is_signed_v<From> ? _mm_cvtepi8_epi32(narrow) : _mm_cvtepu8_epi32(narrow);
   } else if constexpr (sizeof(To) == 4) {
     return std::is_signed_v<From> ? _mm_cvtepi16_epi32(narrow) : _mm_cvtepu16_epi32(narrow);
   } else {
-    static_assert(sizeof(From) == 1);
-    return std::is_signed_v<From> ? _mm_cvtepi8_epi64(narrow) : _mm_cvtepu8_epi64(narrow);
+    static_assert(std::is_same_v<From, std::uint8_t>);
+    return _mm_cvtepu8_epi64(narrow);
   }
 }
 

@@ -24,6 +24,15 @@ static inline bool can_run_avx2() {
          has_ecx_bit(0x80000001, bit_LZCNT);
 }
 
+// These ask too whether the system saves the mask registers and the wide ones.
+static inline bool can_run_avx512() {
+  return can_run_avx2() && __builtin_cpu_supports("avx512f") &&
+         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
+         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+         __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") &&
+         __builtin_cpu_supports("avx512ifma");
+}
+
 static inline bool can_fold_crc() {
   return can_run_avx2() && __builtin_cpu_supports("pclmul") && __builtin_cpu_supports("vpclmulqdq");
 }
