@@ -1,8 +1,13 @@
 #include "core/memory.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
 
+#include <array>
 #include <cstdlib>
 #include <cstring>
 
@@ -18,6 +23,26 @@ constinit PagePool page_pool;
 // From here on, the page faults of a fresh block cost more than filling it.
 bool is_mapped(std::size_t capacity) { return capacity >= huge_page_size; }
 
+#ifdef MADV_POPULATE_WRITE
+bool system_gives_huge_pages() {
+  std::array<char, 64> setting{};
+  const int file = open("/sys/kernel/mm/transparent_hugepage/enabled", O_RDONLY | O_CLOEXEC);
+  if (file < 0) return false;
+  const bool was_read = read(file, setting.data(), setting.size() - 1) > 0;
+  close(file);
+  return was_read && std::strstr(setting.data(), "[never]") == nullptr;
+}
+#endif
+
+// Small pages cost a third less when they are asked for together.
+void fault_in_small_pages([[maybe_unused]] std::byte* memory, [[maybe_unused]] std::size_t size) {
+#ifdef MADV_POPULATE_WRITE
+  static const bool has_huge_pages = system_gives_huge_pages();
+  if (!has_huge_pages || prctl(PR_GET_THP_DISABLE, 0, 0, 0, 0) == 1)
+    madvise(memory, size, MADV_POPULATE_WRITE);
+#endif
+}
+
 Result<Memory> allocate_block(std::size_t size, bool zeroed) {
   if (size == 0) return Memory();
   std::size_t capacity = round_up(size, Tensor::alignment);
@@ -25,6 +50,8 @@ Result<Memory> allocate_block(std::size_t size, bool zeroed) {
   if (is_mapped(capacity)) {
     capacity = round_up(capacity, static_cast<std::size_t>(sysconf(_SC_PAGESIZE)));
     taken = page_pool.take(capacity);
+    if (taken.start != nullptr && taken.is_zero && !zeroed)
+      fault_in_small_pages(taken.start, capacity);
   } else {
     taken.start = static_cast<std::byte*>(std::aligned_alloc(Tensor::alignment, capacity));
   }
