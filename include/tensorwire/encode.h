@@ -52,7 +52,8 @@ TENSORWIRE_API Result<std::size_t> encoded_size(TensorView tensor,
 /// Writes to the start of `out`, which must not overlap the tensor, and returns the size. Bytes
 /// past that size are never touched, and a failure writes nothing.
 template <detail::ByteBuffer R>
-Result<std::size_t> encode_into(TensorView tensor, R&& out, const EncodeOptions& options = {}) {
+Result<std::size_t> encode_into(const TensorView& tensor, R&& out,
+                                const EncodeOptions& options = {}) {
   return detail::encode_into_bytes(tensor, detail::writable_bytes_in(out), options);
 }
 

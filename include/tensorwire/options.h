@@ -19,6 +19,8 @@ enum class Encoding : std::uint8_t {
   raw,        ///< `tensor_content` or `raw_data`.
   typed,      ///< The dtype's own repeated field, with every value.
   compact,    ///< The smaller of raw, and typed less a repeated tail (which ONNX has to keep).
+  sparse,     ///< Only in a WeightEntry: an ONNX sparse tensor, which reads as a dense one.
+  attribute,  ///< Only in a WeightEntry: an ONNX constant that a node's attribute holds.
 };
 
 /// The enumerator's name.

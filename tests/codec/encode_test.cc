@@ -57,6 +57,21 @@ TEST(Encode, EveryDTypeComesBackFromEveryEncoderAndEncoding) {
   }
 }
 
+// encode and encode_into have a short way for these, which encode_parts does not take.
+TEST(Encode, ShortListsOfEveryLengthAreTheSameFromEveryEncoder) {
+  std::mt19937_64 random(5);
+  for (const DType dtype :
+       {DType::int8, DType::float16, DType::int32, DType::int64, DType::float32}) {
+    for (int count = 1; count < 270 && !HasFailure(); count += count < 70 || count > 250 ? 1 : 20) {
+      const SharedTensor tensor = random_tensor(dtype, Shape{1, count}, random);
+      expect_round_trip(tensor,
+                        {.dialect = count % 3 == 0 ? Dialect::onnx : Dialect::tensorflow,
+                         .encoding = count % 5 == 0 ? Encoding::raw : Encoding::typed},
+                        random);
+    }
+  }
+}
+
 TEST(Encode, AutomaticIsRawButTypedForStrings) {
   EXPECT_EQ(encode(vector_of<float>({1, 2})).value(), tf_floats({1, 2}));
   EXPECT_EQ(encode(Tensor::from_strings({"a"}, Shape{}).value()).value(),

@@ -3,8 +3,8 @@
 #include <bit>
 #include <cstddef>
 
+#include "core/dtype_traits.h"
 #include "simd/kernels.h"
-#include "tensorwire/dtype.h"
 
 namespace tensorwire::detail {
 
@@ -19,6 +19,15 @@ inline simd::DecodeVarints varint_decoder(DType dtype, std::size_t unit_size) {
                          ? static_cast<int>(simd::VarintTarget::boolean)
                          : std::countr_zero(unit_size);
   return simd::active().decode_varints[target];
+}
+
+/// The index of the kernels that write a `dtype` tensor, with `per_unit` elements in each varint.
+inline std::size_t varint_source(DType dtype, std::size_t per_unit) {
+  using enum simd::VarintSource;
+  static constexpr simd::VarintSource sources[][2] = {
+      {uint8, int8}, {uint16, int16}, {uint32, int32}, {bits64, bits64}};
+  const bool is_signed = traits(dtype).family == Family::signed_integer && per_unit == 1;
+  return static_cast<std::size_t>(sources[std::countr_zero(traits(dtype).size)][is_signed ? 1 : 0]);
 }
 
 /// For any piece of a payload of this size.

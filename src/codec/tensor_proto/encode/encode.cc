@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "codec/tensor_proto/encode/short_message.h"
 #include "codec/tensor_proto/encode/tensor_writer.h"
 #include "codec/wire/writer.h"
 #include "core/tensor_access.h"
@@ -50,8 +51,9 @@ Result<std::size_t> size_of_message(Elements& tensor, const EncodeOptions& optio
 }
 
 template <class Elements>
-Result<std::size_t> message_into(Elements& tensor, Bytes borrowed, std::span<std::byte> out,
-                                 const EncodeOptions& options) {
+[[gnu::noinline]] Result<std::size_t> message_into(Elements& tensor, Bytes borrowed,
+                                                   std::span<std::byte> out,
+                                                   const EncodeOptions& options) {
   return with_writer(tensor, options, [&](const TensorWriter& writer) -> Result<std::size_t> {
     const std::size_t size = writer.size();
     if (size > out.size()) {
@@ -94,6 +96,8 @@ std::string_view to_string(Encoding encoding) noexcept {
     case Encoding::raw: return "raw";
     case Encoding::typed: return "typed";
     case Encoding::compact: return "compact";
+    case Encoding::sparse: return "sparse";
+    case Encoding::attribute: return "attribute";
   }
   return "unknown";
 }
@@ -104,11 +108,24 @@ Result<std::size_t> encoded_size(TensorView tensor, const EncodeOptions& options
 
 Result<std::size_t> detail::encode_into_bytes(const TensorView& tensor, std::span<std::byte> out,
                                               const EncodeOptions& options) {
-  return message_into(tensor, tensor.bytes(), out, options);
+  const Bytes elements = tensor.bytes();
+  ShortMessage message;
+  if (!message.prepare(tensor, options) || message.size() > out.size() ||
+      overlaps({&elements, 1}, out.first(message.size()))) {
+    return message_into(tensor, elements, out, options);
+  }
+  message.write(out.data());
+  return message.size();
 }
 
 Result<std::string> encode(TensorView tensor, const EncodeOptions& options) {
-  return message_as_string(std::as_const(tensor), options);
+  detail::ShortMessage message;
+  if (!message.prepare(tensor, options)) return message_as_string(std::as_const(tensor), options);
+  return detail::guarded([&]() -> Result<std::string> {
+    std::string wire(message.size(), '\0');
+    message.write(reinterpret_cast<std::byte*>(wire.data()));
+    return wire;
+  });
 }
 
 Result<Parts> encode_parts(SharedTensor tensor, const EncodeOptions& options) {

@@ -2,35 +2,11 @@
 
 #include <algorithm>
 
+#include "codec/tensor_proto/encode/plain_shape.h"
 #include "codec/wire/writer.h"
 
 namespace tensorwire::detail {
 namespace {
-
-// Every dtype and padding field has a one-byte tag, and every dtype number takes one byte.
-constexpr std::size_t small_field_size = 2;
-
-bool has_shape_message(const DialectRules& rules) {
-  return rules.field(rules.shape_field).role == Role::shape;
-}
-
-// Protobuf leaves out a size of 0.
-std::size_t dim_message_size(std::int64_t size) {
-  return size == 0 ? 0 : 1 + varint_size(static_cast<std::uint64_t>(size));
-}
-
-std::size_t shape_message_size(const Shape& shape) {
-  std::size_t total = 0;
-  for (const std::int64_t size : shape) total += field_size(dim_field, dim_message_size(size));
-  return total;
-}
-
-std::size_t plain_shape_size(const DialectRules& rules, const Shape& shape) {
-  if (has_shape_message(rules)) return field_size(rules.shape_field, shape_message_size(shape));
-  std::size_t total = 0;
-  for (const std::int64_t size : shape) total += 1 + varint_size(static_cast<std::uint64_t>(size));
-  return total;
-}
 
 std::byte* put_text(std::byte* out, std::string_view text) {
   return std::ranges::copy(bytes_of(text), out).out;
@@ -63,16 +39,7 @@ void TensorWriter::align_at(std::size_t position) {
 
 std::byte* TensorWriter::put_shape(std::byte* out) const {
   if (extras_.shape) return put_text(out, *extras_.shape);
-  const DialectRules& rules = values_.rules();
-  const bool nested = has_shape_message(rules);
-  if (nested) out = put_field_start(out, rules.shape_field, shape_message_size(values_.shape()));
-  for (const std::int64_t size : values_.shape()) {
-    if (nested) out = put_field_start(out, dim_field, dim_message_size(size));
-    if (nested && size == 0) continue;
-    out = put_varint_field(out, nested ? dim_size_field : rules.shape_field,
-                           static_cast<std::uint64_t>(size));
-  }
-  return out;
+  return put_plain_shape(out, values_.rules(), values_.shape());
 }
 
 // The padding repeats the dtype, or a field's default, ahead of any real value in the extras.
@@ -88,7 +55,7 @@ std::byte* TensorWriter::put_padding(std::byte* out) const {
   return out;
 }
 
-void TensorWriter::write(WireOutput& out, const std::shared_ptr<const void>& owner) const {
+void TensorWriter::write_header(WireOutput& out) const {
   const DialectRules& rules = values_.rules();
   std::byte* at = out.extend(values_offset_);
   if (rules.shape_field < rules.dtype_field) at = put_shape(at);
@@ -99,6 +66,10 @@ void TensorWriter::write(WireOutput& out, const std::shared_ptr<const void>& own
   if (values_.is_framed()) {
     put_varint(put_tag(at, values_.field(), WireType::bytes), values_.byte_size(), length_width_);
   }
+}
+
+void TensorWriter::write(WireOutput& out, const std::shared_ptr<const void>& owner) const {
+  write_header(out);
   values_.write(out, owner);
   if (!extras_.after.empty()) out.append(bytes_of(extras_.after), nullptr);
 }

@@ -33,6 +33,9 @@ class TensorWriter {
 
   void write(WireOutput& out, const std::shared_ptr<const void>& owner) const;
 
+  /// All that write adds before the values.
+  void write_header(WireOutput& out) const;
+
  private:
   /// The most that aligning adds to the size.
   static constexpr std::size_t max_padding = 65;

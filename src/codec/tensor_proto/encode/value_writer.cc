@@ -5,6 +5,7 @@
 #include <cstring>
 #include <vector>
 
+#include "codec/elements/kernel_choice.h"
 #include "codec/elements/sub_byte.h"
 #include "codec/tensor_proto/encode/string_writer.h"
 #include "codec/wire/writer.h"
@@ -17,18 +18,6 @@ namespace {
 constexpr std::size_t block_elements = Gather::longest_run;
 using ElementBlock = std::array<std::byte, block_elements * traits(DType::complex128).size>;
 
-std::size_t varint_source(const DialectRules& rules, DType dtype) {
-  const bool is_signed =
-      traits(dtype).family == Family::signed_integer && rules.elements_per_unit(dtype) == 1;
-  using enum simd::VarintSource;
-  switch (traits(dtype).size) {
-    case 1: return static_cast<std::size_t>(is_signed ? int8 : uint8);
-    case 2: return static_cast<std::size_t>(is_signed ? int16 : uint16);
-    case 4: return static_cast<std::size_t>(is_signed ? int32 : uint32);
-    default: return static_cast<std::size_t>(bits64);
-  }
-}
-
 }  // namespace
 
 Form form_of(Encoding encoding, DType dtype) {
@@ -36,7 +25,9 @@ Form form_of(Encoding encoding, DType dtype) {
     case Encoding::raw: return Form::raw;
     case Encoding::typed: return Form::typed;
     case Encoding::compact: return Form::smallest;
-    case Encoding::automatic: break;
+    case Encoding::automatic:
+    case Encoding::sparse:
+    case Encoding::attribute: break;
   }
   return dtype == DType::string ? Form::typed : Form::raw;
 }
@@ -145,7 +136,8 @@ void ValueWriter::choose(std::uint32_t field, std::size_t count) {
   if (dtype() == DType::string) {
     size_ = strings_size(*tensor_, count, role() == Role::strings ? field : 0);
   } else if (role() == Role::varints) {
-    const simd::VarintsSize size_of = simd::active().varints_size[varint_source(*rules_, dtype())];
+    const simd::VarintsSize size_of =
+        simd::active().varints_size[varint_source(dtype(), rules_->elements_per_unit(dtype()))];
     size_ = 0;
     for_each_block([&](const std::byte* units, std::size_t n) { size_ += size_of(units, n); });
   } else {
@@ -184,7 +176,7 @@ void ValueWriter::write(WireOutput& out, const std::shared_ptr<const void>& owne
     write_strings(*tensor_, count_, role() == Role::strings ? field_ : 0, size_, out, owner);
   } else if (role() == Role::varints) {
     const simd::EncodeVarints encode =
-        simd::active().encode_varints[varint_source(*rules_, dtype())];
+        simd::active().encode_varints[varint_source(dtype(), rules_->elements_per_unit(dtype()))];
     std::byte* const start = out.extend(size_);
     std::size_t done = 0;
     for_each_block([&](const std::byte* units, std::size_t count) {
