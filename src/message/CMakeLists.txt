@@ -1,5 +1,6 @@
 tensorwire_public_library(protobuf
   diagnose.cc generic.cc map_key.cc path.cc
+  field/append_field.cc field/decode_field.cc field/field_path.cc field/field_walk.cc
   find/find.cc find/probe.cc find/recognise.cc find/schema.cc find/walk.cc
   edit/make_room.cc edit/parse.cc edit/parsed_tensor.cc edit/serialize.cc edit/splice.cc
   edit/stub.cc edit/tensor_set.cc)

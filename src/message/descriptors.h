@@ -32,6 +32,12 @@ inline bool is_closed_enum(const FieldDescriptor& field) {
 #endif
 }
 
+/// Whether a parser gives the field this value, rather than set it aside.
+inline bool takes_value(const FieldDescriptor& field, std::uint64_t varint) {
+  return !is_closed_enum(field) ||
+         field.enum_type()->FindValueByNumber(static_cast<int>(varint)) != nullptr;
+}
+
 /// The wire type of one value of the field.
 inline WireType wire_type_of(const FieldDescriptor& field) {
   switch (field.type()) {

@@ -32,4 +32,9 @@ struct MapKey {
   void append_to(std::string& path, const FieldDescriptor& type) const;
 };
 
+/// The key field of an entry whose key a path spells as `text`; nothing if that is no key of the
+/// type, in the one spelling that paths have.
+std::optional<std::string> key_as_field(const FieldDescriptor& type, const std::string& text,
+                                        bool quoted);
+
 }  // namespace tensorwire::detail

@@ -1,0 +1,2 @@
+target_sources(tensorwire_objects PRIVATE
+  batch_column.cc encode_example.cc example_parser.cc feature.cc feature_table.cc usual_example.cc)

@@ -1,1 +1,1 @@
-target_sources(tensorwire_objects PRIVATE varint_decoder.cc)
+target_sources(tensorwire_objects PRIVATE packed.cc varint_decoder.cc varint_run.cc)

@@ -1,0 +1,6 @@
+if(NOT ZLIB_FOUND)
+  return()
+endif()
+
+tensorwire_public_library(records compression.cc reader.cc writer.cc)
+target_link_libraries(tensorwire_records PUBLIC tensorwire::core PRIVATE ZLIB::ZLIB)

@@ -1,0 +1,227 @@
+#include "codec/example/usual_example.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "codec/elements/cast.h"
+#include "core/text.h"
+#include "simd/kernels.h"
+
+namespace tensorwire::detail {
+namespace {
+
+constexpr unsigned nested_tag(std::uint32_t number) { return number << 3 | 2; }
+
+// Passes the tag and length of a field at `at`, if the tag is this one and the field ends by `end`.
+[[gnu::always_inline]] inline bool enter_field(const std::byte*& at, const std::byte* end,
+                                               unsigned tag, std::size_t& size) {
+  if (end - at < 2 || static_cast<unsigned>(at[0]) != tag) return false;
+  size = static_cast<std::size_t>(at[1]);
+  at += 2;
+  if (size >= 0x80) {
+    size &= 0x7f;
+    for (std::size_t shift = 7, byte = 0x80; byte >= 0x80; shift += 7) {
+      if (at == end || shift > 28) return false;
+      byte = static_cast<std::size_t>(*at++);
+      size |= (byte & 0x7f) << shift;
+    }
+  }
+  return size <= static_cast<std::size_t>(end - at);
+}
+
+// As enter_field, for a field that ends exactly at `end`.
+[[gnu::always_inline]] inline bool enter_last_field(const std::byte*& at, const std::byte* end,
+                                                    unsigned tag) {
+  std::size_t size = 0;
+  return enter_field(at, end, tag, size) && at + size == end;
+}
+
+// Decodes `size` bytes, if they are one varint, with no branch on the size: a hashed id takes nine
+// bytes as often as ten. It reads ten bytes.
+[[gnu::always_inline]] inline bool read_lone_varint(const std::byte* at, std::size_t size,
+                                                    std::uint64_t& value) {
+  struct Masks {
+    std::uint64_t low;
+    std::uint64_t high;
+  };
+  static constexpr auto first_bytes = [] {
+    std::array<Masks, max_varint_size + 1> masks{};
+    for (std::size_t i = 1; i < masks.size(); ++i) {
+      masks[i] = {i <= 8 ? masks[i - 1].low << 8 | 0xff : UINT64_MAX,
+                  i <= 8 ? 0 : masks[i - 1].high << 8 | 0xff};
+    }
+    return masks;
+  }();
+  constexpr std::uint64_t top_bits = 0x8080808080808080;
+
+  std::uint64_t low = 0;
+  std::uint16_t last_two = 0;
+  std::memcpy(&low, at, sizeof low);
+  std::memcpy(&last_two, at + sizeof low, sizeof last_two);
+  low &= first_bytes[size].low;
+  const std::uint64_t high = last_two & first_bytes[size].high;
+  // All bytes but the last must have their top bit set.
+  const Masks continued = first_bytes[size - 1];
+  if ((((low ^ continued.low) | (high ^ continued.high)) & top_bits) != 0) return false;
+
+  low = (low & 0x007f007f007f007f) | (low & 0x7f007f007f007f00) >> 1;
+  low = (low & 0x00003fff00003fff) | (low & 0x3fff00003fff0000) >> 2;
+  low = (low & 0x000000000fffffff) | (low & 0x0fffffff00000000) >> 4;
+  value = low | (high & 0x7f) << 56 | (high >> 8) << 63;
+  return true;
+}
+
+// Each read_usual_ function takes the contents of a list of its kind, and ends the column's row.
+
+bool read_usual_strings(const std::byte* at, const std::byte* end, BatchColumn& column) {
+  // An upper bound spares a second pass, and is exact but for two bytes a string.
+  const auto bound = static_cast<std::size_t>(end - at);
+  if (bound > capacity_of(column.memory->characters) - *column.next_offset() &&
+      !column.reserve(0, bound)) {
+    return false;
+  }
+  std::byte* const characters = column.memory->characters.get();
+  const std::size_t room = column.is_ragged() ? column.capacity - column.size : column.row_size;
+  std::size_t* const offsets = column.next_offset();
+  std::size_t count = 0;
+  for (std::size_t size = 0; at != end; at += size, ++count) {
+    if (count == room || !enter_field(at, end, nested_tag(first_field), size)) return false;
+    std::memcpy(characters + offsets[count], at, size);
+    offsets[count + 1] = offsets[count] + size;
+  }
+  if (!column.is_ragged() && count != column.row_size) return false;
+  column.end_row(count);
+  return true;
+}
+
+[[gnu::noinline]] bool read_usual_floats(Bytes run, BatchColumn& column) {
+  const std::size_t count = run.size() / sizeof(float);
+  if (run.size() % sizeof(float) != 0) return false;
+  if (column.is_ragged() ? count > column.capacity - column.size : count != column.row_size) {
+    return false;
+  }
+  if (column.dtype == DType::float32) {
+    simd::active().copy(run.data(), run.size(), column.next());
+  } else if (!Cast(DType::float32, column.dtype).apply(run.data(), count, column.next(), 0)) {
+    return false;
+  }
+  column.end_row(count);
+  return true;
+}
+
+[[gnu::noinline]] simd::Progress decode_and_narrow(Bytes run, simd::DecodeVarints decode,
+                                                   const BatchColumn& column) {
+  alignas(64) std::array<std::byte, 8192> block;
+  const Cast cast(DType::int64, column.dtype);
+  simd::Progress done{0, 0};
+  while (done.bytes != run.size()) {
+    const simd::Progress step =
+        decode(run.data() + done.bytes, run.size() - done.bytes, block.data(),
+               std::min(block.size() / 8, column.capacity - column.size - done.values));
+    std::byte* const out = column.next() + done.values * column.element_size;
+    if (step.values == 0 || !cast.apply(block.data(), step.values, out, 0)) break;
+    done = {done.bytes + step.bytes, done.values + step.values};
+  }
+  return done;
+}
+
+// The kernel is given all the room that the column has left, since it is faster with some to spare.
+[[gnu::noinline]] bool read_usual_integers(Bytes run, BatchColumn& column) {
+  const simd::DecodeVarints decode =
+      simd::active().decode_varints[static_cast<std::size_t>(simd::VarintTarget::bits64)];
+  const simd::Progress done =
+      column.dtype == DType::int64
+          ? decode(run.data(), run.size(), column.next(), column.capacity - column.size)
+          : decode_and_narrow(run, decode, column);
+  if (done.bytes != run.size() || (!column.is_ragged() && done.values != column.row_size)) {
+    return false;
+  }
+  column.end_row(done.values);
+  return true;
+}
+
+// `readable` is where the Example ends.
+[[gnu::always_inline]] inline bool read_usual_list(const std::byte* at, const std::byte* end,
+                                                   const std::byte* readable, BatchColumn& column) {
+  if (column.kind == ListKind::bytes) return read_usual_strings(at, end, column);
+  if (at != end && !enter_last_field(at, end, nested_tag(first_field))) return false;
+  const Bytes run(at, end);
+  if (column.row_size == 1) {
+    std::uint64_t value = 0;
+    if (column.dtype == DType::float32 && run.size() == sizeof(float)) {
+      std::memcpy(column.next(), at, sizeof(float));
+      column.end_row(1);
+      return true;
+    }
+    if (column.dtype == DType::int64 && run.size() - 1 < max_varint_size &&
+        readable - at >= max_varint_size && read_lone_varint(at, run.size(), value)) {
+      std::memcpy(column.next(), &value, sizeof value);
+      column.end_row(1);
+      return true;
+    }
+  }
+  return column.kind == ListKind::floats ? read_usual_floats(run, column)
+                                         : read_usual_integers(run, column);
+}
+
+// Whether protobuf would accept the Feature of an entry that is not wanted.
+[[gnu::noinline]] bool is_usual_feature(std::string_view name, const std::byte* at,
+                                        const std::byte* end) {
+  const bool is_ascii = std::ranges::all_of(name, [](char c) { return (c & 0x80) == 0; });
+  if (!is_ascii && !is_utf8(name)) return false;
+  if (at == end) return true;
+  const auto number = static_cast<std::uint32_t>(*at) >> 3;
+  if (number - 1 >= 3 || !enter_last_field(at, end, nested_tag(number))) return false;
+  const auto kind = static_cast<ListKind>(number);
+  for (std::size_t size = 0; at != end; at += size) {
+    if (!enter_field(at, end, nested_tag(first_field), size)) return false;
+    if (kind == ListKind::floats && size % sizeof(float) != 0) return false;
+    if (kind != ListKind::integers || size == 0) continue;
+    // In up to ten bytes, no varint can be too long.
+    if (size <= max_varint_size ? at[size - 1] >= std::byte{0x80}
+                                : simd::active().count_varints(at, size).bytes != size) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+std::optional<std::size_t> read_usual_example(Bytes example, std::size_t row,
+                                              const FeatureTable& table, BatchColumn* columns) {
+  const std::byte* next = example.data();
+  const std::byte* const last = next + example.size();
+  if (example.size() > max_message_size || !enter_last_field(next, last, nested_tag(first_field))) {
+    return std::nullopt;
+  }
+  std::size_t found = 0;
+  while (next != last) {
+    const std::byte* at = next;
+    std::size_t size = 0;
+    if (!enter_field(at, last, nested_tag(first_field), size)) return std::nullopt;
+    next = at + size;
+    if (!enter_field(at, next, nested_tag(first_field), size)) return std::nullopt;
+    const std::string_view name(reinterpret_cast<const char*>(at), size);
+    at += size;
+    if (!enter_last_field(at, next, nested_tag(feature_field))) return std::nullopt;
+
+    const std::uint32_t index = table.find(name);
+    if (index == FeatureTable::absent) {
+      if (!is_usual_feature(name, at, next)) return std::nullopt;
+      continue;
+    }
+    BatchColumn& column = columns[index];
+    if (column.rows != row) return std::nullopt;
+    if (at == next) continue;  // a Feature with no list counts as absent
+    if (!enter_last_field(at, next, nested_tag(static_cast<std::uint32_t>(column.kind))) ||
+        !read_usual_list(at, next, last, column)) {
+      return std::nullopt;
+    }
+    ++found;
+  }
+  return found;
+}
+
+}  // namespace tensorwire::detail
