@@ -3,6 +3,7 @@
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/message.h>
 
+#include <concepts>
 #include <string>
 #include <vector>
 
@@ -60,19 +61,61 @@ TENSORWIRE_API Result<Tensor> from_message(const google::protobuf::Message& prot
                                            const DecodeOptions& options);
 TENSORWIRE_API Result<void> to_message(const TensorView& tensor, google::protobuf::Message& proto,
                                        const EncodeOptions& options);
+
+template <class M>
+concept LiteMessage = std::derived_from<M, google::protobuf::MessageLite> &&
+                      !std::derived_from<M, google::protobuf::Message>;
+
+template <class M>
+Error refuse_lite() {
+  static_assert(
+      !LiteMessage<M>,
+      "tensorwire needs a message's descriptor, and this class is a MessageLite, which has "
+      "none. Use the shipped class in its place (for ONNX, tensorwire::proto::onnx::"
+      "ModelProto in tensorwire/onnx.pb.h; link tensorwire::protos), or generate yours "
+      "without 'option optimize_for = LITE_RUNTIME'");
+  return {};
+}
+
 }  // namespace detail
+
+// A class with no descriptor gets one error that says what to do.
+template <detail::LiteMessage M>
+Result<TensorSet> parse(Input, M&, const DecodeOptions& = {}) {
+  return detail::refuse_lite<M>();
+}
+template <detail::LiteMessage M>
+Result<void> parse_into(Input, M&, TensorSet&, const DecodeOptions& = {}) {
+  return detail::refuse_lite<M>();
+}
+template <detail::LiteMessage M>
+Result<std::string> serialize(const M&, const TensorSet&, const EncodeOptions& = {}) {
+  return detail::refuse_lite<M>();
+}
+template <detail::LiteMessage M>
+Result<Parts> serialize_parts(const M&, const TensorSet&, const EncodeOptions& = {}) {
+  return detail::refuse_lite<M>();
+}
 
 /// Decodes a tensor message that protobuf has parsed already.
 template <class Proto>
 Result<Tensor> from_proto(const Proto& proto, const DecodeOptions& options = {}) {
-  return detail::from_message(proto, options);
+  if constexpr (detail::LiteMessage<Proto>) {
+    return detail::refuse_lite<Proto>();
+  } else {
+    return detail::from_message(proto, options);
+  }
 }
 
 /// Replaces the dtype, shape and values of a tensor message, and keeps its extras, such as an ONNX
 /// name. A failure leaves it as it was.
 template <class Proto>
 Result<void> to_proto(TensorView tensor, Proto& proto, const EncodeOptions& options = {}) {
-  return detail::to_message(tensor, proto, options);
+  if constexpr (detail::LiteMessage<Proto>) {
+    return detail::refuse_lite<Proto>();
+  } else {
+    return detail::to_message(tensor, proto, options);
+  }
 }
 
 template <class Proto, detail::Source S>

@@ -11,7 +11,7 @@
 namespace tensorwire {
 namespace detail {
 struct SetAccess;
-struct SetState;
+class SetState;
 }  // namespace detail
 
 /// The tensors of one message by field path: in wire order, then in the order they were added.
@@ -64,15 +64,17 @@ class TENSORWIRE_API TensorSet {
   /// Forgets every tensor, and keeps the memory for parse_into.
   void clear() noexcept;
 
-  std::size_t size() const noexcept { return entries().size(); }
+  std::size_t size() const noexcept;
   bool empty() const noexcept { return size() == 0; }
-  const Entry* begin() const noexcept { return entries().data(); }
-  const Entry* end() const noexcept { return begin() + size(); }
+
+  /// The first iteration after erase() may copy the entries, though none of their elements.
+  const Entry* begin() const { return entries().data(); }
+  const Entry* end() const { return begin() + size(); }
 
  private:
   friend struct detail::SetAccess;
 
-  std::span<const Entry> entries() const noexcept;
+  std::span<const Entry> entries() const;
 
   std::unique_ptr<detail::SetState> state_;
 };

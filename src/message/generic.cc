@@ -74,6 +74,10 @@ Status parse_generic(const Reader& wire, const Reader& original, Message& messag
 
 Result<std::string> serialize_generic(const Message& message) {
   TW_TRY(check_required_fields(message));
+  return serialize_partial(message);
+}
+
+Result<std::string> serialize_partial(const Message& message) {
   const std::size_t size = message.ByteSizeLong();
   TW_TRY(check_message_size(size));
   std::string wire(size, '\0');

@@ -16,4 +16,7 @@ Status parse_generic(const Reader& wire, const Reader& original, Message& messag
 /// Map entries come sorted by key, so that equal messages give equal bytes.
 Result<std::string> serialize_generic(const Message& message);
 
+/// Likewise, though required fields may be missing.
+Result<std::string> serialize_partial(const Message& message);
+
 }  // namespace tensorwire::detail

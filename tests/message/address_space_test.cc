@@ -1,19 +1,13 @@
 #include <sys/resource.h>
 
 #include "message/graphs.h"
+#include "support/memory_cap.h"
 #include "tensorwire/eager.pb.h"
+#include "tensorwire/inference.pb.h"
+#include "tensorwire/serving.pb.h"
 
 namespace tensorwire::test {
 namespace {
-
-constexpr bool sanitized =
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-    true;
-#elif defined(__has_feature)
-    __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
-#else
-    false;
-#endif
 
 // Whether `call` is refused with this code in a process that cannot map more than 1 GiB.
 template <class Call>
@@ -28,7 +22,7 @@ void expect_refused_under_cap(ErrorCode code, Call call) {
 // Death tests run first, before other tests have made the process large or started threads.
 class AddressSpaceDeathTest : public testing::Test {
   void SetUp() override {
-    if (sanitized) GTEST_SKIP() << "a sanitizer's shadow memory does not fit under the cap";
+    if (sanitized) GTEST_SKIP() << no_room_for_sanitizers;
   }
 };
 
@@ -70,6 +64,50 @@ TEST_F(AddressSpaceDeathTest, MemoryThatTheLimitsAllowButTheSystemRefusesIsAnErr
                            [&] { return parse(const_node("n", splat), rest, unlimited); });
   expect_refused_under_cap(ErrorCode::out_of_memory, [] {
     return encode(Tensor::allocate(DType::uint8, Shape{600 << 20}).value());
+  });
+}
+
+// In each, protobuf itself keeps next to nothing.
+TEST_F(AddressSpaceDeathTest, WhatProtobufMergesOrDropsTakesUnderFourTimesItsSize) {
+  constexpr std::size_t count = 300'000;
+  const std::string scalar = tf_header(1, {}) + bytes_field(4, "1234");
+  const std::string tensor = bytes_field(8, scalar);
+  const auto node = [](const std::string& fields) { return bytes_field(1, fields); };
+  const auto attribute = [&](const std::string& value) { return node(map_entry(5, "k", value)); };
+  const std::string key = bytes_field(1, "k");
+  for (const std::string& wire : {
+           attribute(tensor + repeated(bytes_field(8, ""), count)),
+           attribute(tensor + repeated(bytes_field(8, number_field(1, 1)), count)),
+           attribute(repeated(bytes_field(8, "") + number_field(3, 1), count) + tensor),
+           node(bytes_field(5, key + bytes_field(2, tensor) + repeated(bytes_field(2, ""), count))),
+           node(map_entry(5, "k", tensor) + repeated(bytes_field(5, ""), count)),
+           node(repeated(map_entry(5, "k", bytes_field(8, "")), count) + map_entry(5, "k", tensor)),
+       }) {
+    expect_within_memory(4 * wire.size(), [&] {
+      proto::GraphDef rest;
+      return parse(wire, rest).value().size() == 1 &&
+             find_tensors(wire, *rest.GetDescriptor()).value().size() == 1;
+    });
+  }
+
+  const std::string request = repeated(bytes_field(2, ""), count) + map_entry(2, "", scalar);
+  expect_within_memory(4 * request.size(), [&] {
+    proto::serving::PredictRequest rest;
+    return parse(request, rest).value().size() == 1;
+  });
+  const std::string stream = repeated(bytes_field(2, bytes_field(1, "")), count);
+  expect_within_memory(4 * stream.size(), [&] {
+    return find_tensors(stream, *proto::inference::ModelStreamInferResponse::descriptor())
+        .value()
+        .empty();
+  });
+}
+
+TEST_F(AddressSpaceDeathTest, ALongKeyTakesOnlyTheMemoryOfThePathsThatAreGiven) {
+  const std::string list = bytes_field(1, repeated(bytes_field(8, number_field(1, 1)), 100));
+  const std::string wire = bytes_field(1, map_entry(5, std::string(200'000, 'k'), list));
+  expect_within_memory(24'000'000, [&] {
+    return find_tensors(wire, *proto::GraphDef::descriptor()).value().size() == 100;
   });
 }
 

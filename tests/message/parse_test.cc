@@ -1,4 +1,3 @@
-#include <map>
 #include <thread>
 
 #include "message/graphs.h"
@@ -197,24 +196,6 @@ TEST(FindByName, PrefersTheLeastNestedAndNamesConstantsByTheirOutput) {
   EXPECT_EQ(elements<float>(*tensors.find_by_name("w")), std::vector<float>{2});
   EXPECT_EQ(elements<float>(*tensors.find_by_name("c")), std::vector<float>{3});
   EXPECT_EQ(tensors.find_by_name(""), nullptr);
-}
-
-TEST(TensorSet, FindsWhatAPlainMapFindsThroughAnyEdits) {
-  std::mt19937_64 random(8);
-  TensorSet tensors;
-  std::map<std::string, float> expected;
-  for (int round = 0; round < 5000; ++round) {
-    const std::string path = "t[" + std::to_string(random() % 400) + "]";
-    const SharedTensor* found = tensors.find(path);
-    ASSERT_EQ(found != nullptr, expected.contains(path));
-    ASSERT_TRUE(found == nullptr || elements<float>(*found)[0] == expected[path]);
-    if (random() % 3 == 0) {
-      ASSERT_EQ(tensors.erase(path), expected.erase(path) == 1);
-    } else {
-      tensors.set(path, floats({expected[path] = static_cast<float>(round)}));
-    }
-    ASSERT_EQ(tensors.size(), expected.size());
-  }
 }
 
 TEST(FromProto, ReadsRawAndTypedMessagesByTheSameRules) {

@@ -10,6 +10,7 @@
 #include "codec/elements/allowance.h"
 #include "codec/elements/scatter.h"
 #include "codec/infer/datatypes.h"
+#include "codec/wire/pieces.h"
 #include "tensorwire/decode.h"
 
 namespace tensorwire::detail {
@@ -81,7 +82,7 @@ std::string infer_tensor_path(const InferFields& fields, std::size_t index);
 
 /// Appends the tensors of one request or response, which is in several pieces if protobuf would
 /// merge those. It checks all that can be known without reading values, but the size limits.
-Status scan_infer_message(std::span<const Reader> pieces, const InferFields& fields, int depth_left,
+Status scan_infer_message(const Pieces& pieces, const InferFields& fields, int depth_left,
                           std::size_t max_tensors, std::vector<InferTensor>& tensors);
 
 /// Appends the sizes in one `shape` field, up to one more than any shape may have.

@@ -115,7 +115,7 @@ Status give_raw_entry(InferTensor& tensor, const Field& entry) {
 
 class InferMessageScanner {
  public:
-  InferMessageScanner(std::span<const Reader> pieces, const InferFields& fields, int depth_left,
+  InferMessageScanner(const Pieces& pieces, const InferFields& fields, int depth_left,
                       std::vector<InferTensor>& tensors)
       : pieces_(pieces), fields_(fields), depth_(depth_left), all_(tensors), first_(all_.size()) {}
 
@@ -177,7 +177,7 @@ class InferMessageScanner {
     });
   }
 
-  std::span<const Reader> pieces_;
+  Pieces pieces_;
   const InferFields& fields_;
   int depth_;
   std::vector<InferTensor>& all_;
@@ -198,7 +198,7 @@ Status read_infer_shape(const Field& field, Shape& shape) {
   return {};
 }
 
-Status scan_infer_message(std::span<const Reader> pieces, const InferFields& fields, int depth_left,
+Status scan_infer_message(const Pieces& pieces, const InferFields& fields, int depth_left,
                           std::size_t max_tensors, std::vector<InferTensor>& tensors) {
   return InferMessageScanner(pieces, fields, depth_left, tensors).scan(max_tensors);
 }

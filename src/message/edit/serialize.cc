@@ -39,7 +39,7 @@ struct Replacement {
 class Serializer {
  public:
   Serializer(const SetState& set, const EncodeOptions& options)
-      : set_(set), options_(options), placed_(set.entries.size()) {
+      : set_(set), options_(options), placed_(set.slot_count()) {
     reading_.limits = {.max_fill_bytes = SIZE_MAX, .max_depth = INT32_MAX};
   }
 
@@ -48,6 +48,7 @@ class Serializer {
     TW_TRY(wire);
     wire_ = std::move(*wire);
     if (schema.root() == nullptr) return {};
+    holes_.reserve(set_.size());
     return Search(Reader(bytes_of(wire_)), reading_.limits)
         .run(*schema.root(), [this](const Site& site) { return match_site(site); });
   }
@@ -56,9 +57,9 @@ class Serializer {
   Result<std::vector<std::string_view>> unplaced(bool may_add) const {
     std::vector<std::string_view> paths;
     for (std::size_t i = 0; i < placed_.size(); ++i) {
-      if (placed_[i]) continue;
-      paths.emplace_back(set_.entries[i].path);
-      if (set_.details[i].origin) {
+      if (placed_[i] || set_.details(i).erased) continue;
+      paths.emplace_back(set_.entry(i).path);
+      if (set_.details(i).is_as_parsed) {
         return in_context(paths.back(),
                           fail(ErrorCode::not_found, 0,
                                "the stub that this tensor was parsed from is gone; erase the "
@@ -77,10 +78,10 @@ class Serializer {
   Result<std::size_t> plan() {
     TW_TRY(splice_.plan(Reader(bytes_of(wire_)), std::move(holes_)));
     if (options_.align) {
-      splice_.settle([this](std::size_t tag, std::size_t position) -> std::size_t {
-        if (tag == emptied) return 0;
-        replacements_[tag].writer.align_at(position);
-        return replacements_[tag].writer.size();
+      splice_.settle([this](const Splice::Hole& hole, std::size_t position) {
+        if (hole.tag >= ready) return hole.size;
+        replacements_[hole.tag].writer.align_at(position);
+        return replacements_[hole.tag].writer.size();
       });
     }
     TW_TRY(check_message_size(splice_.size()));
@@ -88,13 +89,18 @@ class Serializer {
   }
 
   void write(WireOutput& out) const {
-    splice_.write(out, [&](std::size_t tag) {
-      if (tag != emptied) replacements_[tag].writer.write(out, replacements_[tag].tensor.owner());
+    splice_.write(out, [&](const Splice::Hole& hole) {
+      if (hole.tag >= ready) {
+        out.append(Bytes(ready_).subspan(hole.tag - ready, hole.size), nullptr);
+      } else {
+        replacements_[hole.tag].writer.write(out, replacements_[hole.tag].tensor.owner());
+      }
     });
   }
 
  private:
-  static constexpr std::size_t emptied = SIZE_MAX;
+  // A hole's tag is the index of its Replacement, or this plus the place of its bytes in ready_.
+  static constexpr std::size_t ready = SIZE_MAX / 2;
 
   Result<bool> match_site(const Site& site) {
     Plan plan(site.wire, reading_);
@@ -104,8 +110,9 @@ class Serializer {
       return std::move(described).error();
     }
     // Unless the message has changed, its tensors mostly come in the set's own order.
-    const bool is_next = next_ < set_.entries.size() && set_.entries[next_].path == site.path;
-    const std::optional<std::size_t> index = is_next ? next_ : set_.index_of(site.path);
+    while (next_ < set_.slot_count() && set_.details(next_).erased) ++next_;
+    const bool is_next = next_ < set_.slot_count() && set_.entry(next_).path == site.path;
+    const std::optional<std::size_t> index = is_next ? next_ : set_.slot_of(site.path);
     if (!index) {
       // No reader takes an invalid tensor for zeros, so one is the caller's own business.
       if (!described) return false;
@@ -117,32 +124,49 @@ class Serializer {
 
     placed_[*index] = true;
     next_ = *index + 1;
-    const SharedTensor& tensor = set_.entries[*index].tensor;
-    const std::optional<Origin>& origin = set_.details[*index].origin;
+    const SharedTensor& tensor = set_.entry(*index).tensor;
+    const SetState::Details& origin = set_.details(*index);
     const std::optional<DType> convert_to =
         conversion_in_message(tensor.dtype(), options_.convert_to);
-    if (origin) {
+    if (origin.is_as_parsed) {
       TW_TRY(check_same_stub(described ? &plan : nullptr, scan, tensor));
-      TW_TRY(check_not_moved(identify(name_of(site, scan), site.context), origin->identity));
+      TW_TRY(check_not_moved(name_of(site, scan), site.context, *index));
       const bool converts = convert_to && *convert_to != tensor.dtype();
-      if (origin->in_external_file && plan.external && !converts) return false;
+      if (origin.in_external_file && plan.external && !converts) return false;
     }
 
-    const bool as_parsed = origin && options_.encoding == Encoding::automatic;
+    const bool as_parsed = origin.is_as_parsed && options_.encoding == Encoding::automatic;
     const auto payload = ValueWriter::size(
         tensor.view(), plan.rules(),
-        as_parsed ? origin->form : form_of(options_.encoding, tensor.dtype()), convert_to);
+        as_parsed ? origin.form : form_of(options_.encoding, tensor.dtype()), convert_to);
     TW_TRY(payload);
-    auto kept = fields_to_keep(site.wire, scan, plan.shape, *payload, origin.has_value());
+    auto kept = fields_to_keep(site.wire, scan, plan.shape, *payload, origin.is_as_parsed);
     TW_TRY(kept);
-    add_holes(site.wire, replacements_.emplace_back(*payload, std::move(*kept), tensor));
+    add_holes(site.wire, *payload, std::move(*kept), tensor);
     return false;
   }
 
-  void add_holes(const WireTensor& wire, const Replacement& replacement) {
-    holes_.push_back({wire.pieces.front(), replacement.writer.largest_size(options_.align),
-                      replacements_.size() - 1});
-    for (const Reader& piece : wire.pieces.subspan(1)) holes_.push_back({piece, 0, emptied});
+  // The tensor goes in the first piece, and any others are emptied.
+  void add_holes(const WireTensor& wire, const ValueWriter& payload, KeptFields&& kept,
+                 const SharedTensor& tensor) {
+    const bool may_move = options_.align && payload.can_be_aligned();
+    if (payload.byte_size() < sizeof(Replacement) && !may_move) {
+      // Its bytes take less memory than what would write them later.
+      const Extras extras = kept.extras();
+      const TensorWriter writer(payload, extras);
+      const std::size_t start = ready_.size();
+      ready_.resize(start + writer.size());
+      BufferOutput out(ready_.data() + start);
+      writer.write(out, nullptr);
+      holes_.emplace_back(wire.pieces.front(), writer.size(), ready + start);
+    } else {
+      const TensorWriter& writer =
+          replacements_.emplace_back(payload, std::move(kept), tensor).writer;
+      holes_.emplace_back(wire.pieces.front(), writer.largest_size(options_.align),
+                          replacements_.size() - 1);
+    }
+    auto piece = wire.pieces.begin();
+    for (++piece; piece != Pieces::end(); ++piece) holes_.emplace_back(*piece, 0, ready);
   }
 
   static Status check_same_stub(const Plan* stub, const Scan& scan, const SharedTensor& tensor) {
@@ -159,10 +183,12 @@ class Serializer {
   }
 
   // A name that is new is a renaming. One that another tensor had means that stubs have moved.
-  Status check_not_moved(Identity found, Identity expected) {
-    if (found.name == expected.name && found.context == expected.context) return {};
+  Status check_not_moved(std::string_view name, std::size_t context, std::size_t slot) {
+    if (name == set_.name(slot) && context == set_.details(slot).context) return {};
+    const Identity found = identify(name, context);
+    const Identity expected = identify(set_.name(slot), set_.details(slot).context);
     if (names_.empty()) {
-      for (const Identity& identity : set_.parsed) {
+      for (const Identity& identity : set_.parsed_identities()) {
         names_.insert(identity.name);
         contexts_.insert(identity.context);
       }
@@ -182,6 +208,7 @@ class Serializer {
   std::vector<bool> placed_;  // of each entry
   std::size_t next_ = 0;
   std::deque<Replacement> replacements_;
+  std::vector<std::byte> ready_;  // the small tensors, written already
   std::vector<Splice::Hole> holes_;
   Splice splice_;
   std::unordered_set<std::size_t> names_;

@@ -18,11 +18,12 @@ std::size_t Splice::Cut::new_header_size() const {
 Status Splice::plan(const Reader& message, std::vector<Hole> holes) {
   message_ = message;
   holes_ = std::move(holes);
-  const auto start_of = [](const Hole& hole) { return hole.old.offset(); };
-  if (!std::ranges::is_sorted(holes_, {}, start_of)) std::ranges::sort(holes_, {}, start_of);
+  if (!std::ranges::is_sorted(holes_, {}, &Hole::start))
+    std::ranges::sort(holes_, {}, &Hole::start);
+  cuts_.reserve(holes_.size() + 1);
 
   // The first cut is the whole message.
-  const bool whole = !holes_.empty() && holes_.front().old.offset() == message.offset();
+  const bool whole = !holes_.empty() && holes_.front().start == message.offset();
   const std::uint32_t start = narrow(message.offset());
   cuts_.push_back({start, start, narrow(message.end_offset()), 0, none, whole ? 0 : none});
   std::size_t next_hole = whole ? 1 : 0;
@@ -37,14 +38,14 @@ Status Splice::plan(const Reader& message, std::vector<Hole> holes) {
 
 Status Splice::find_cuts(Reader in, std::uint32_t parent, std::size_t& next_hole) {
   while (!in.empty() && next_hole < holes_.size()) {
-    const Reader& hole = holes_[next_hole].old;
-    if (hole.end_offset() > in.end_offset()) break;
+    const Hole& hole = holes_[next_hole];
+    if (hole.end > in.end_offset()) break;
     Field field;
     TW_TRY(read_field(in, field, INT32_MAX));  // the search has bounded the depth
-    if (hole.end_offset() > field.value.end_offset()) continue;
+    if (hole.end > field.value.end_offset()) continue;
 
     const std::uint32_t start = narrow(field.value.offset());
-    const bool is_hole = hole.offset() == start;
+    const bool is_hole = hole.start == start;
     cuts_.push_back({field.type == WireType::group ? start : field.offset, start,
                      narrow(field.value.end_offset()), field.number, parent,
                      is_hole ? narrow(next_hole++) : none});

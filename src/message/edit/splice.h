@@ -16,7 +16,14 @@ class Splice {
  public:
   /// The contents of one message field, or the whole message, and the size of what replaces them.
   struct Hole {
-    Reader old;
+    Hole(const Reader& old, std::size_t new_size, std::size_t own_tag)
+        : start(static_cast<std::uint32_t>(old.offset())),
+          end(static_cast<std::uint32_t>(old.end_offset())),
+          size(new_size),
+          tag(own_tag) {}
+
+    std::uint32_t start;
+    std::uint32_t end;
     std::size_t size;
     std::size_t tag;  // the caller's own
   };
@@ -26,7 +33,7 @@ class Splice {
 
   std::size_t size() const { return size_; }
 
-  /// For contents that depend on where they lie: asks `size_at(tag, position)` for each hole in
+  /// For contents that depend on where they lie: asks `size_at(hole, position)` for each hole in
   /// turn. None may be larger than planned, because the lengths keep their widths.
   template <class SizeAt>
   void settle(SizeAt size_at) {
@@ -34,20 +41,20 @@ class Splice {
     for (Cut& cut : cuts_) {
       shift += cut.new_header_size() - (cut.start - cut.header_start);
       if (cut.hole == none) continue;
-      cut.size = size_at(holes_[cut.hole].tag, cut.start + shift);
+      cut.size = size_at(holes_[cut.hole], cut.start + shift);
       shift += cut.size - (cut.end - cut.start);
     }
     measure(false);
   }
 
-  /// Calls `fill(tag)` to add each hole's new contents to `out`.
+  /// Calls `fill(hole)` to add each hole's new contents to `out`.
   template <class Fill>
   void write(WireOutput& out, Fill fill) const {
     Reader in = message_;
     for (const Cut& cut : cuts_) {
       write_up_to(cut, in, out);
       if (cut.hole == none) continue;
-      fill(holes_[cut.hole].tag);
+      fill(holes_[cut.hole]);
       in.skip(cut.end - cut.start);
     }
     copy(in, out);

@@ -17,14 +17,19 @@ Status for_each_whole_field(Reader in, int depth_left, Use use) {
   return {};
 }
 
-// Calls `use(field, role, whole)`. A field of the wrong wire type is as unknown as any other.
+// A field of the wrong wire type is as unknown as any other.
+Role role_of(const Field& field, const DialectRules& rules) {
+  const FieldRule& rule = rules.field(field.number);
+  return rule.accepts(field.type) ? rule.role : Role::unknown;
+}
+
+// Calls `use(field, role, whole)`.
 template <class Use>
 Status for_each_tensor_field(const WireTensor& wire, Use use) {
   for (const Reader& piece : wire.pieces) {
     TW_TRY(
         for_each_whole_field(piece, wire.depth_left, [&](const Field& field, const Reader& whole) {
-          const FieldRule& rule = wire.rules->field(field.number);
-          return use(field, rule.accepts(field.type) ? rule.role : Role::unknown, whole);
+          return use(field, role_of(field, *wire.rules), whole);
         }));
   }
   return {};
@@ -56,16 +61,11 @@ Status append_resized(const Reader& shape, int depth_left, const std::int64_t*& 
 
 }  // namespace
 
-Status append_stub(const Plan& plan, std::string& stub) {
-  TW_TRY(for_each_tensor_field(plan.wire, [&](const Field&, Role role, const Reader& whole) {
-    if (role < Role::varints) whole.append_to(stub);
+Status append_without_values(const WireTensor& wire, const Reader& piece, std::string& stub) {
+  return for_each_whole_field(piece, wire.depth_left, [&](const Field& field, const Reader& whole) {
+    if (role_of(field, *wire.rules) < Role::varints) whole.append_to(stub);
     return Status();
-  }));
-  const DialectRules& rules = plan.rules();
-  if (plan.dtype == plan.wire_dtype) return {};
-  TW_TRY(check_dialect_has(rules, plan.dtype));
-  append_varint_field(stub, rules.dtype_field, rules.type_of(plan.dtype).number);
-  return {};
+  });
 }
 
 Result<KeptFields> fields_to_keep(const WireTensor& old, const Scan& scan, const Shape& shape,

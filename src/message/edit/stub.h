@@ -8,8 +8,8 @@
 // A stub is a tensor message with its dtype, shape and extras, and no values.
 namespace tensorwire::detail {
 
-/// Appends the stub of a checked tensor, with the dtype that it is converted to.
-Status append_stub(const Plan& plan, std::string& stub);
+/// Appends the fields that a stub keeps of one piece of a tensor.
+Status append_without_values(const WireTensor& wire, const Reader& piece, std::string& stub);
 
 /// What a tensor message keeps when it gets new values.
 struct KeptFields {

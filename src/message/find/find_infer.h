@@ -57,25 +57,24 @@ struct InferSearch {
   Status scan_field(const Reader& message, const FieldDescriptor& holder, const InferFields& fields,
                     int depth) {
     const std::string name(holder.name());
-    std::vector<Reader> pieces;  // of a singular field, which merge
+    PieceList merged;  // of a singular field
     std::size_t index = 0;
     TW_TRY(for_each_field(message, depth, [&](const Field& field) -> Status {
       if (!field.is(static_cast<std::uint32_t>(holder.number()), WireType::bytes)) {
-        if (is_rival(holder, field)) pieces.clear();
+        if (is_rival(holder, field)) merged = {};
         return {};
       }
       if (holder.is_repeated()) {
         return scan({&field.value, 1}, fields, depth - 1,
                     name + '[' + std::to_string(index++) + ']');
       }
-      if (pieces.size() >= limits.max_tensors) return too_many_tensors(field.offset);
-      if (!field.value.empty()) pieces.push_back(field.value);
+      merged.add(field.value);
       return {};
     }));
-    return scan(pieces, fields, depth - 1, name);
+    return scan(merged.pieces(), fields, depth - 1, name);
   }
 
-  Status scan(std::span<const Reader> pieces, const InferFields& fields, int depth,
+  Status scan(const Pieces& pieces, const InferFields& fields, int depth,
               const std::string& holder) {
     const std::size_t first = tensors.size();
     if (Status done = scan_infer_message(pieces, fields, depth, limits.max_tensors, tensors);

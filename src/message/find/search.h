@@ -22,7 +22,7 @@ class Search {
   template <class Visit>
   Status run(const TypePlan& type, Visit visit) {
     TW_TRY(walk_message(message_, type, depth_, allowance_, lists_.emplace_back()));
-    return visit_last_list(visit);
+    return visit_last_list(visit, nullptr);
   }
 
   /// How many tensors are not nested in others; known from the first visit on.
@@ -30,19 +30,22 @@ class Search {
 
  private:
   template <class Visit>
-  Status visit_last_list(Visit& visit) {
+  Status visit_last_list(Visit& visit, const Site* outer) {
     const SiteList& sites = lists_.back();
     if (sites.size() == 0) {
       lists_.pop_back();
       return {};
     }
+    const std::size_t outer_size =
+        outer == nullptr || outer->path == root_path ? 0 : outer->path.size();
     for (std::size_t i = 0; i < sites.size(); ++i) {
-      const Site site = sites[i];
+      path_.resize(outer_size);
+      const Site site = sites.site(i, outer, path_);
       Result<bool> descend = visit(site);
       if (!descend) return at_path(site.path, std::move(descend).error());
       if (!*descend) continue;
       TW_TRY(walk_tensor(site, allowance_, lists_.emplace_back()));
-      TW_TRY(visit_last_list(visit));
+      TW_TRY(visit_last_list(visit, &site));
     }
     return {};
   }
@@ -51,6 +54,7 @@ class Search {
   int depth_;
   WalkAllowance allowance_;
   std::deque<SiteList> lists_;
+  std::string path_;  // of the site that is being visited
 };
 
 inline bool is_opaque(const Plan& plan) { return traits(plan.wire_dtype).family == Family::opaque; }

@@ -4,9 +4,10 @@
 #include <array>
 #include <charconv>
 #include <functional>
-#include <tuple>
 
+#include "codec/wire/map_entry.h"
 #include "core/memory.h"
+#include "message/find/open_maps.h"
 #include "message/find/probe.h"
 #include "message/map_key.h"
 #include "message/path.h"
@@ -15,32 +16,44 @@ namespace tensorwire::detail {
 
 /// Reads a message as protobuf would, but only the fields that lead to tensors. A message arrives
 /// as pieces, because a singular field given twice merges; so such fields are put off until all of
-/// their message has been seen, when it is also known which member of each oneof won.
+/// their message has been seen, when it is also known which member of each oneof won. Map entries
+/// wait likewise, so nothing is visited that protobuf would drop.
 class Walker {
  public:
-  using Pieces = std::span<const Reader>;
-
   /// One field on the way from the outermost message, which itself is a null pointer.
   struct Step {
     const Step* parent;
     const Route* route;
     std::uint32_t index;
     MapKey key;
+    mutable SiteList::Prefix path{};  // once a site has been found below
   };
 
   Walker(const Site* outer, WalkAllowance& allowance, SiteList& found)
-      : outer_(outer), allowance_(allowance), found_(found), records_(found.records_) {}
+      : outer_(outer),
+        allowance_(allowance),
+        found_(found),
+        records_(found.records_),
+        outer_path_(outer == nullptr || outer->path == root_path ? "" : outer->path) {}
 
-  Status visit(const TypePlan& type, Pieces pieces, const Step* at, int depth_left) {
+  Status visit(const TypePlan& type, const Pieces& pieces, const Step* at, int depth_left) {
     if (type.tensor != nullptr) return add_site(type, pieces, at, depth_left);
     return visit_fields(type, pieces, at, depth_left);
   }
 
-  Status visit_fields(const TypePlan& type, Pieces pieces, const Step* at, int depth_left) {
+  Status visit(const TypePlan& type, const PieceList& list, const Step* at, int depth_left) {
+    TW_TRY(visit(type, list.pieces(), at, depth_left));
+    if (type.tensor == nullptr) return {};
+    found_.piece_steps_.insert(found_.piece_steps_.end(), list.steps().begin(), list.steps().end());
+    return {};
+  }
+
+  Status visit_fields(const TypePlan& type, const Pieces& pieces, const Step* at, int depth_left) {
     if (depth_left < 0) return located(at, too_deep(pieces.front().offset()));
     const std::size_t first_site = records_.size();
     const std::size_t first_put_off = put_off_.size();
-    const std::size_t first_entry = entries_.size();
+    const std::size_t first_entry = maps_.size();
+    std::size_t settle_at = first_entry + few_entries;
     const std::size_t first_counter = counters_.size();
     for (std::uint32_t i = 0; i < type.counters; ++i) counters_.push_back(0);
     Occurrence label{};
@@ -59,45 +72,50 @@ class Walker {
         switch (route->kind) {
           case Route::Kind::label: break;
           case Route::Kind::rival:
-            if (put_off_.size() == first_put_off || !sets_oneof(*route, field.varint)) break;
-            [[fallthrough]];
-          case Route::Kind::singular: put_off_.push_back({route, field.value}); break;
+            if (put_off_.size() != first_put_off && takes_value(*route->field, field.varint)) {
+              clear_rivals_of(*route, first_put_off);
+            }
+            break;
+          case Route::Kind::singular: put_off(*route, field.value, first_put_off); break;
           case Route::Kind::repeated: {
             const Step step{at, route, counters_[first_counter + route->counter]++, {}};
             const Reader element = field.value;
             if (is_free_of_tensors(*route->target, element, depth_left - 1)) break;
-            TW_TRY(visit(*route->target, {&element, 1}, &step, depth_left - 1));
+            TW_TRY(visit(*route->target, Pieces(&element, 1), &step, depth_left - 1));
             break;
           }
           case Route::Kind::map:
-            TW_TRY(visit_entry(*route, field.value, at, depth_left - 1));
+            TW_TRY(add_entry(*route, field.value, first_entry, at, depth_left - 1));
+            if (maps_.size() < settle_at) break;
+            TW_TRY(settle_entries(first_entry, at));
+            settle_at = 2 * maps_.size() - first_entry + few_entries;
             break;
         }
       }
     }
 
     counters_.resize(first_counter);
-    if (records_.size() != first_site) drop_replaced_entries(first_entry);
-    entries_.resize(first_entry);
-    if (put_off_.size() != first_put_off)
-      TW_TRY(visit_put_off(type, first_put_off, at, depth_left));
+    if (maps_.size() != first_entry) TW_TRY(visit_entries(first_entry, at, depth_left - 1));
+    if (put_off_.size() != first_put_off) TW_TRY(visit_put_off(first_put_off, at, depth_left));
     if (records_.size() == first_site || label.route == nullptr) return {};
     return apply_label(type, label, first_site, depth_left);
   }
 
   Status finish() {
-    std::erase_if(records_, [](const Record& record) { return record.replaced; });
-    if (!std::ranges::is_sorted(records_, {}, &Record::offset)) {
-      // Paths lie in the order they were found, which keeps equal offsets in that order too.
-      std::ranges::sort(records_, {}, [](const Record& record) {
-        return std::pair(record.offset, record.path.start);
-      });
+    // Paths are numbered as they were found, which keeps equal offsets in that order.
+    const auto place_of = [](const Record& record) {
+      return std::pair(record.first_piece.offset(), record.path);
+    };
+    if (!std::ranges::is_sorted(records_, {}, place_of)) std::ranges::sort(records_, {}, place_of);
+    if (std::max(found_.text_.size(), found_.piece_steps_.size()) > UINT32_MAX) {
+      return fail(ErrorCode::limit_exceeded, 0, "noting where the tensors are takes over 4 GiB");
     }
     if (outer_ == nullptr || records_.empty()) return {};
-    const SiteList::Span name = add_text(outer_->name);
+    const std::size_t name_hash = std::hash<std::string_view>()(outer_->name);
     for (Record& record : records_) {
       record.context = mix(record.context, outer_->context);
-      TW_TRY(name_or_note(record, name, true));
+      if (record.name.size != 0) record.context = mix(record.context, name_hash);
+      if (record.name.size == 0) TW_TRY(spend_text(outer_->name.size(), record));
     }
     return {};
   }
@@ -105,156 +123,136 @@ class Walker {
  private:
   using Record = SiteList::Record;
 
+  static constexpr std::size_t few_entries = 64;
+
   struct Occurrence {
     const Route* route;
     Reader value;
   };
 
-  struct Entry {
+  struct PutOff {
     const Route* route;
-    MapKey key;
-    std::size_t first_site;
-    std::size_t end_site;
+    PieceList pieces{};
   };
 
   static std::size_t mix(std::size_t hash, std::size_t more) {
     return hash * 1099511628211U + more;
   }
 
-  static bool sets_oneof(const Route& route, std::uint64_t varint) {
-    return !is_closed_enum(*route.field) ||
-           route.field->enum_type()->FindValueByNumber(static_cast<int>(varint)) != nullptr;
+  static std::uint32_t narrowed(std::size_t size) { return static_cast<std::uint32_t>(size); }
+
+  // Setting a member of a oneof clears the one before.
+  void clear_rivals_of(const Route& route, std::size_t first) {
+    for (std::size_t i = first; i < put_off_.size(); ++i) {
+      if (put_off_[i].route->oneof != route.oneof || put_off_[i].route == &route) continue;
+      put_off_.erase(put_off_.begin() + static_cast<std::ptrdiff_t>(i));
+      return;
+    }
   }
 
-  Status visit_entry(const Route& route, Reader in, const Step* at, int depth_left) {
-    if (depth_left < 0) return located(at, too_deep(in.offset()));
-    Step step{at, &route, 0, {}};
-    Reader value = in.first(0);  // a missing value is an empty message
-    std::vector<Reader> merged;
-    bool has_value = false;
-    while (!in.empty()) {
-      Field field;
-      if (Status read = read_field(in, field, depth_left); !read) [[unlikely]] {
-        return located(at, std::move(read).error());
-      }
-      if (field.is(1, route.key_wire_type)) step.key.value = field.value;
-      if (!field.is(2, WireType::bytes)) continue;
-      if (std::exchange(has_value, true)) [[unlikely]] {
-        merged.push_back(value);
-      }
-      value = field.value;
-    }
-    if (!merged.empty()) merged.push_back(value);
+  void put_off(const Route& route, const Reader& piece, std::size_t first) {
+    if (route.oneof >= 0) clear_rivals_of(route, first);
+    std::size_t i = first;
+    while (i < put_off_.size() && put_off_[i].route != &route) ++i;
+    if (i == put_off_.size()) put_off_.push_back({&route});
+    put_off_[i].pieces.add(piece);
+  }
 
-    const std::size_t first_site = records_.size();
-    const bool matters = has_value || route.target->tensor != nullptr;
-    if (matters && (!merged.empty() || !is_free_of_tensors(*route.target, value, depth_left - 1))) {
-      TW_TRY(visit(*route.target, merged.empty() ? Pieces(&value, 1) : Pieces(merged), &step,
-                   depth_left - 1));
+  Status visit_put_off(std::size_t first, const Step* at, int depth_left) {
+    for (std::size_t i = first; i < put_off_.size(); ++i) {
+      const PutOff field = std::move(put_off_[i]);  // the visit may move the stack
+      const Step step{at, field.route, 0, {}};
+      TW_TRY(visit(*field.route->target, field.pieces, &step, depth_left - 1));
     }
-    // An entry with no tensor matters only if it may replace one that has some.
-    if (!records_.empty()) entries_.push_back({&route, step.key, first_site, records_.size()});
+    put_off_.resize(first);
     return {};
   }
 
-  // A node has a few attributes, and comparing their keys in place costs less than sorting copies.
-  bool has_few_distinct_keys(std::size_t first_entry) const {
-    std::array<std::string_view, 4> keys;
-    const std::size_t count = entries_.size() - first_entry;
-    if (count > keys.size()) return false;
-    for (std::size_t i = 0; i < count; ++i) {
-      const Entry& entry = entries_[first_entry + i];
-      const auto key = entry.key.whole_text(*entry.route->key);
-      if (!key || std::find(keys.data(), keys.data() + i, *key) != keys.data() + i) return false;
-      keys[i] = *key;
-    }
-    return true;
-  }
-
-  void drop_replaced_entries(std::size_t first_entry) {
-    if (entries_.size() - first_entry < 2 || has_few_distinct_keys(first_entry)) return;
-    keys_.clear();
-    for (std::size_t i = first_entry; i < entries_.size(); ++i) {
-      const Route& route = *entries_[i].route;
-      keys_.emplace_back(route.number, entries_[i].key.to_string(*route.key), i);
-    }
-    std::ranges::sort(keys_);
-    for (std::size_t i = 0; i + 1 < keys_.size(); ++i) {
-      const auto& [number, key, place] = keys_[i];
-      if (number != std::get<0>(keys_[i + 1]) || key != std::get<1>(keys_[i + 1])) continue;
-      const Entry& entry = entries_[place];
-      for (std::size_t site = entry.first_site; site < entry.end_site; ++site) {
-        records_[site].replaced = true;
-      }
-    }
-  }
-
-  Status visit_put_off(const TypePlan& type, std::size_t first, const Step* at, int depth_left) {
-    if (put_off_.size() == first + 1) [[likely]] {
-      const Occurrence only = put_off_.back();
-      put_off_.pop_back();
-      const Step step{at, only.route, 0, {}};
-      return visit(*only.route->target, {&only.value, 1}, &step, depth_left - 1);
-    }
-
-    const std::vector<Occurrence> kept = take_surviving(type, first);
-    std::vector<Reader> pieces;
-    for (std::size_t i = 0; i < kept.size(); ++i) {
-      pieces.push_back(kept[i].value);
-      if (i + 1 < kept.size() && kept[i + 1].route == kept[i].route) continue;
-      const Step step{at, kept[i].route, 0, {}};
-      TW_TRY(visit(*step.route->target, pieces, &step, depth_left - 1));
-      pieces.clear();
-    }
-    return {};
-  }
-
-  // Setting a member of a oneof clears the one before, so only its last unbroken run survives.
-  // The survivors come grouped by field.
-  std::vector<Occurrence> take_surviving(const TypePlan& type, std::size_t first) {
-    struct Oneof {
-      const Route* winner = nullptr;
-      bool broken = false;
-    };
-    std::vector<Oneof> oneofs(type.oneofs);
-    std::vector<Occurrence> kept;
-    for (; put_off_.size() > first; put_off_.pop_back()) {
-      const Route* const route = put_off_.back().route;
-      if (route->oneof >= 0) {
-        Oneof& oneof = oneofs[static_cast<std::size_t>(route->oneof)];
-        if (oneof.winner == nullptr) oneof.winner = route;
-        oneof.broken = oneof.broken || oneof.winner != route;
-        if (oneof.broken) continue;
-      }
-      if (route->kind == Route::Kind::singular) kept.push_back(put_off_.back());
-    }
-    std::ranges::sort(kept, {}, [](const Occurrence& occurrence) {
-      return std::pair(occurrence.route->number, occurrence.value.offset());
+  Status add_entry(const Route& route, const Reader& whole, std::size_t first, const Step* at,
+                   int depth_left) {
+    OpenMaps::Entry entry{&route, {}, whole.first(0), false, route.target->tensor != nullptr};
+    std::size_t values = 0;
+    Status read = for_each_field(whole, depth_left, [&](const Field& field) {
+      if (field.is(map_key_field, route.key_wire_type)) entry.key.value = field.value;
+      if (field.is(map_value_field, WireType::bytes))
+        entry.value = ++values == 1 ? field.value : whole;
+      return Status();
     });
-    return kept;
+    if (!read) [[unlikely]] {
+      return located(at, std::move(read).error());
+    }
+    entry.in_pieces = values > 1;
+    entry.matters =
+        entry.matters || entry.in_pieces ||
+        (values == 1 && !is_free_of_tensors(*route.target, entry.value, depth_left - 1));
+    if (entry.matters || maps_.size() != first) maps_.add(entry);
+    return {};
   }
 
-  Status add_site(const TypePlan& type, Pieces pieces, const Step* at, int depth_left) {
-    const auto offset = static_cast<std::uint32_t>(pieces.front().offset());
-    if (allowance_.tensors-- == 0) return located(at, too_many_tensors(offset));
-    std::string& text = found_.text_;
-    SiteList::Span path{text.size()};
-    append_path(text, at);
-    path.size = text.size() - path.start;
+  // Drops replaced entries long before their message ends, and refuses too many as soon.
+  Status settle_entries(std::size_t first, const Step* at) {
+    maps_.settle(first);
+    for (std::size_t i = first, tensors = 0; i < maps_.size(); ++i) {
+      const OpenMaps::Entry& entry = maps_[i];
+      if (entry.route->target->tensor == nullptr || tensors++ < allowance_.tensors) continue;
+      const Step step{at, entry.route, 0, entry.key};
+      return located(&step, too_many_tensors(entry.value.offset()));
+    }
+    return {};
+  }
 
+  Status visit_entries(std::size_t first, const Step* at, int depth_left) {
+    maps_.settle(first);
+    for (std::size_t i = first; i < maps_.size(); ++i) {
+      const OpenMaps::Entry entry = maps_[i];  // the visit may move the stack
+      const Step step{at, entry.route, 0, entry.key};
+      if (!entry.in_pieces) [[likely]] {
+        TW_TRY(visit(*entry.route->target, Pieces(&entry.value, 1), &step, depth_left - 1));
+        continue;
+      }
+      PieceList list;
+      TW_TRY(for_each_field(entry.value, depth_left, [&](const Field& field) {
+        if (field.is(map_value_field, WireType::bytes)) list.add(field.value);
+        return Status();
+      }));
+      TW_TRY(visit(*entry.route->target, list, &step, depth_left - 1));
+    }
+    maps_.truncate(first);
+    return {};
+  }
+
+  Status add_site(const TypePlan& type, const Pieces& pieces, const Step* at, int depth_left) {
+    if (allowance_.tensors-- == 0) return located(at, too_many_tensors(pieces.front().offset()));
+    const SiteList::Path& path = add_path(at);
     const bool keyed =
         at != nullptr && at->route->key != nullptr && at->key.is_text(*at->route->key);
-    const SiteList::Span name = keyed ? add_text(at->key.value.to_string()) : SiteList::Span();
-    records_.push_back({&type,
-                        {found_.pieces_.size(), pieces.size()},
-                        path,
-                        name,
-                        0,
-                        offset,
-                        static_cast<std::int16_t>(depth_left),
-                        false});
-    found_.pieces_.insert(found_.pieces_.end(), pieces.begin(), pieces.end());
-    return spend_text(path.size + name.size, offset);
+    const SiteList::Span name = keyed ? add_text(at->key.value) : SiteList::Span();
+    records_.push_back({pieces.front(), &type, 0, name, narrowed(found_.paths_.size() - 1),
+                        narrowed(pieces.size()), narrowed(found_.piece_steps_.size()),
+                        static_cast<std::int16_t>(depth_left)});
+    return spend_text(outer_path_.size() + path.prefix.size + path.rest.size + name.size,
+                      records_.back());
+  }
+
+  // Spells only the steps that no earlier path has.
+  const SiteList::Path& add_path(const Step* at) {
+    const Step* shared = at;
+    while (shared != nullptr && shared->path.size == 0) shared = shared->parent;
+    SiteList::Path& path = found_.paths_.emplace_back();
+    if (shared != nullptr) path.prefix = shared->path;
+    path.rest.start = narrowed(found_.text_.size());
+    if (at == nullptr) found_.text_ += root_path;
+    spell_steps(at, shared, path);
+    path.rest.size = narrowed(found_.text_.size()) - path.rest.start;
+    return path;
+  }
+
+  void spell_steps(const Step* at, const Step* shared, const SiteList::Path& path) {
+    if (at == shared) return;
+    spell_steps(at->parent, shared, path);
+    append_step(found_.text_, *at);
+    at->path = {narrowed(found_.paths_.size() - 1),
+                path.prefix.size + narrowed(found_.text_.size()) - path.rest.start};
   }
 
   Status apply_label(const TypePlan& type, Occurrence label, std::size_t first_site,
@@ -269,9 +267,7 @@ class Walker {
       }));
     }
     if (label.value.empty()) return {};
-    std::string& text = found_.text_;
-    const SiteList::Span name{text.size(), label.value.size()};
-    label.value.append_to(text);
+    const SiteList::Span name = add_text(label.value);
     for (std::size_t i = first_site; i < records_.size(); ++i) {
       // Around an ONNX tensor, attributes and graphs have names too, but those are not its.
       const bool names_it =
@@ -285,7 +281,7 @@ class Walker {
   Status name_or_note(Record& record, SiteList::Span name, bool may_name) {
     if (may_name && record.name.size == 0) {
       record.name = name;
-      return spend_text(name.size, record.offset);
+      return spend_text(name.size, record);
     }
     if (name.start != hashed_.start || name.size != hashed_.size) {
       hashed_ = name;
@@ -295,14 +291,15 @@ class Walker {
     return {};
   }
 
-  SiteList::Span add_text(std::string_view text) {
-    found_.text_ += text;
-    return {found_.text_.size() - text.size(), text.size()};
+  SiteList::Span add_text(const Reader& text) {
+    const SiteList::Span span{narrowed(found_.text_.size()), narrowed(text.size())};
+    text.append_to(found_.text_);
+    return span;
   }
 
-  Status spend_text(std::size_t size, std::size_t offset) {
+  Status spend_text(std::size_t size, const Record& record) {
     if (size > allowance_.text) {
-      return fail(ErrorCode::limit_exceeded, offset,
+      return fail(ErrorCode::limit_exceeded, record.first_piece.offset(),
                   "the paths and names of the tensors repeat more text than "
                   "Limits::max_fill_bytes allows");
     }
@@ -310,56 +307,40 @@ class Walker {
     return {};
   }
 
-  void append_path(std::string& path, const Step* at) const {
-    const bool nested = outer_ != nullptr && outer_->path != root_path;
-    if (at == nullptr) {
-      path += nested ? outer_->path : root_path;
-      return;
-    }
-    if (at->parent != nullptr || nested) {
-      append_path(path, at->parent);
-      path += '.';
-    }
-    path += at->route->name;
-    if (at->route->kind == Route::Kind::map) at->key.append_to(path, *at->route->key);
-    if (at->route->kind == Route::Kind::repeated) {
+  void append_step(std::string& path, const Step& step) const {
+    if (step.parent != nullptr || !outer_path_.empty()) path += '.';
+    path += step.route->name;
+    if (step.route->kind == Route::Kind::map) step.key.append_to(path, *step.route->key);
+    if (step.route->kind == Route::Kind::repeated) {
       std::array<char, 12> digits{'['};
-      char* const end = std::to_chars(digits.data() + 1, &digits.back(), at->index).ptr;
+      char* const end = std::to_chars(digits.data() + 1, &digits.back(), step.index).ptr;
       *end = ']';
       path.append(digits.data(), static_cast<std::size_t>(end + 1 - digits.data()));
     }
   }
 
   [[gnu::cold]] Error located(const Step* at, Error error) const {
-    std::string path;
-    append_path(path, at);
-    return at_path(path, std::move(error));
+    std::vector<const Step*> steps;
+    for (; at != nullptr; at = at->parent) steps.push_back(at);
+    std::string path(outer_path_);
+    for (; !steps.empty(); steps.pop_back()) append_step(path, *steps.back());
+    return path.empty() ? std::move(error) : in_context(path, std::move(error));
   }
 
   const Site* outer_;
   WalkAllowance& allowance_;
   SiteList& found_;
   std::vector<Record>& records_;
+  std::string_view outer_path_;  // empty for the root
 
   // Stacks that all open messages share, so that a message allocates nothing.
-  std::vector<Occurrence> put_off_;
-  std::vector<Entry> entries_;
+  std::vector<PutOff> put_off_;
+  OpenMaps maps_;
   std::vector<std::uint32_t> counters_;
 
-  std::vector<std::tuple<std::uint32_t, std::string, std::size_t>> keys_;
   SiteList::Span hashed_;  // the last label, which may be long and shared by many sites
   std::size_t hash_ = 0;
 };
-
-Site SiteList::operator[](std::size_t i) const {
-  const Record& record = records_[i];
-  const std::span pieces(pieces_.data() + record.pieces.start, record.pieces.size);
-  return {record.type,
-          {pieces, record.type->tensor, record.depth_left},
-          text(record.path),
-          text(record.name),
-          record.context};
-}
 
 // Honest paths are a few times the size of their tensors at most. The rest counts as fill.
 WalkAllowance::WalkAllowance(std::size_t input_size, const Limits& limits)
@@ -370,7 +351,7 @@ WalkAllowance::WalkAllowance(std::size_t input_size, const Limits& limits)
 Status walk_message(const Reader& message, const TypePlan& type, int depth_left,
                     WalkAllowance& allowance, SiteList& found) {
   Walker walker(nullptr, allowance, found);
-  TW_TRY(walker.visit(type, {&message, 1}, nullptr, depth_left));
+  TW_TRY(walker.visit(type, Pieces(&message, 1), nullptr, depth_left));
   return walker.finish();
 }
 

@@ -9,6 +9,7 @@
 #include "codec/packed/varint_decoder.h"
 #include "codec/tensor_proto/dialect.h"
 #include "codec/wire/field.h"
+#include "codec/wire/pieces.h"
 #include "tensorwire/shape.h"
 
 // The first step of decoding: read the tags, and note the dtype, the shape and where values lie.
@@ -17,7 +18,7 @@ namespace tensorwire::detail {
 /// One serialized tensor.
 struct WireTensor {
   /// Several if a singular field was given more than once, since protobuf merges those.
-  std::span<const Reader> pieces;
+  Pieces pieces;
   const DialectRules* rules;
   int depth_left;
 
