@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "grpc/calls.h"
@@ -36,6 +38,26 @@ TEST(ServiceMemory, DoesNotCountInputsThatTheHandlerKeeps) {
     ASSERT_TRUE(is(call(client, request_of(counting<int>({1 << 15}, i)), response), grpc::OK));
   }
   EXPECT_TRUE(same_tensor(kept[0].find("x"), counting<int>({1 << 15})));
+}
+
+// With no socket between them, what the service keeps of a request holds its own input memory.
+TEST(ServiceMemory, AHandlerMayPassItsInputsOnToItsOwnServer) {
+  std::optional<InferClient> inner;
+  InferService service([&](auto& context, const InferRequest& request, InferResponse& response) {
+    if (request.model != "outer") return echo_infer(context, request, response);
+    return call(*inner, {.model = "inner", .inputs = request.inputs}, response);
+  });
+  const Loopback server(service);
+  inner.emplace(server.in_process_channel());
+  InferRequest request{.model = "outer"};
+  for (int i = 0; i < 12; ++i) request.inputs.set(std::to_string(i), counting<int>({50'000}, i));
+  const InferClient client(server.channel());
+  InferResponse response;
+  for (int i = 0; i < 8; ++i) {
+    ASSERT_TRUE(is(call(client, request, response), grpc::OK));
+    ASSERT_TRUE(same_tensor(response.outputs.find("7"), *request.inputs.find("7")));
+  }
+  inner.reset();
 }
 
 }  // namespace

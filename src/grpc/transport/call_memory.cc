@@ -9,9 +9,6 @@ namespace {
 
 constexpr std::size_t default_bytes_in_flight = std::size_t{1} << 30;
 
-// malloc serves smaller blocks as quickly as we could.
-constexpr std::size_t smallest_kept_block = std::size_t{64} << 10;
-
 // Memory is released after a second of calm, if that follows a peak of this much.
 constexpr std::size_t peak_worth_releasing = CallMemory::large_message;
 constexpr std::chrono::seconds calm_period(1);
@@ -35,50 +32,9 @@ CallMemory::~CallMemory() {
   watcher_.join();
 }
 
-Result<std::shared_ptr<Memory>> CallMemory::block(std::size_t size) {
-  Memory memory;
-  if (size >= smallest_kept_block) {
-    const std::lock_guard lock(mutex_);
-    // A much larger block would take more than the call was charged for.
-    const auto fit = std::find_if(idle_.rbegin(), idle_.rend(), [&](const Memory& idle) {
-      return capacity_of(idle) >= size && capacity_of(idle) / 2 <= size;
-    });
-    if (fit != idle_.rend()) {
-      idle_bytes_ -= capacity_of(*fit);
-      memory = std::move(*fit);
-      idle_.erase(std::next(fit).base());
-    }
-  }
-  if (!memory) {
-    auto fresh = allocate_memory(std::max<std::size_t>(size, 1));
-    TW_TRY(fresh);
-    memory = std::move(*fresh);
-  }
-  if (size < smallest_kept_block) return std::make_shared<Memory>(std::move(memory));
-  return std::shared_ptr<Memory>(new Memory(std::move(memory)),
-                                 [home = weak_from_this()](Memory* done) {
-                                   const std::unique_ptr<Memory> owned(done);
-                                   if (const auto pool = home.lock()) pool->keep(std::move(*owned));
-                                 });
-}
-
 void CallMemory::keep_pages_of(std::span<const grpc::Slice> request) {
   const std::lock_guard lock(mutex_);
   anchors_.add(request);
-}
-
-void CallMemory::keep(Memory block) try {
-  if (capacity_of(block) > bounds_.max_bytes_kept) return;
-  std::vector<Memory> evicted;  // freed once the lock is
-  const std::lock_guard lock(mutex_);
-  idle_.push_back(std::move(block));
-  idle_bytes_ += capacity_of(idle_.back());
-  while (idle_bytes_ > bounds_.max_bytes_kept) {
-    evicted.push_back(std::move(idle_.front()));
-    idle_bytes_ -= capacity_of(evicted.back());
-    idle_.erase(idle_.begin());
-  }
-} catch (const std::bad_alloc&) {  // The block is freed instead.
 }
 
 Status CallMemory::charge(std::size_t size, std::size_t held) {
@@ -140,15 +96,13 @@ void CallMemory::watch_for_silence() {
 }
 
 void CallMemory::release_idle_memory(std::unique_lock<std::mutex>& lock) {
-  std::vector<Memory> idle = std::exchange(idle_, {});
-  idle_bytes_ = 0;
   HeapAnchors anchors = std::exchange(anchors_, {});
   const bool searches = peak_ >= peak_worth_a_search;
   // gRPC may not yet have freed all of a burst, so the watcher looks once more.
   peak_ = std::max(in_flight_, peak_ >= peak_of_a_burst ? peak_worth_a_search : 0);
   last_busy_ = last_release_ = Clock::now();
   lock.unlock();
-  idle.clear();
+  blocks_->clear();
   if (searches) release_heap();  // while the anchors keep free pages away from the heaps' ends
   anchors = {};
   lock.lock();

@@ -6,18 +6,17 @@
 #include <memory>
 #include <mutex>
 #include <thread>
-#include <vector>
 
-#include "core/memory.h"
 #include "core/status.h"
 #include "grpc/transport/heap.h"
+#include "grpc/transport/idle_blocks.h"
 #include "tensorwire/grpc/server_call.h"
 
 namespace tensorwire::detail {
 
 /// The memory of one service's calls. It bounds what they take, passes blocks from finished calls
 /// to new ones, and gives all that is idle back to the system when traffic falls.
-class CallMemory : public std::enable_shared_from_this<CallMemory> {
+class CallMemory {
  public:
   /// The pages of smaller ones may stay with the process for good.
   static constexpr std::size_t large_message = std::size_t{2} << 20;
@@ -27,8 +26,7 @@ class CallMemory : public std::enable_shared_from_this<CallMemory> {
   CallMemory& operator=(const CallMemory&) = delete;
   ~CallMemory();
 
-  /// Never empty. It comes back here when its last owner lets go.
-  Result<std::shared_ptr<Memory>> block(std::size_t size);
+  Result<std::shared_ptr<Memory>> block(std::size_t size) { return blocks_->take(size); }
 
   /// For the next request, until traffic falls. This one must be large, and have been charged.
   void keep_pages_of(std::span<const grpc::Slice> request);
@@ -40,15 +38,13 @@ class CallMemory : public std::enable_shared_from_this<CallMemory> {
   /// `held` is what the same call has been charged already.
   Status charge(std::size_t size, std::size_t held);
   void refund(std::size_t size);
-  void keep(Memory block);
   bool is_busy() const;
   void release_idle_memory(std::unique_lock<std::mutex>& lock);
   void watch_for_silence();
 
   const ServiceMemory bounds_;
+  const std::shared_ptr<IdleBlocks> blocks_ = std::make_shared<IdleBlocks>(bounds_.max_bytes_kept);
   std::mutex mutex_;
-  std::vector<Memory> idle_;  // the oldest first
-  std::size_t idle_bytes_ = 0;
   HeapAnchors anchors_;
   std::size_t in_flight_ = 0;
   std::size_t peak_ = 0;  // of in_flight_, since memory was last released
