@@ -13,3 +13,10 @@ set_tests_properties(grpc grpc.corpus grpc.concurrent PROPERTIES TIMEOUT 600)
 
 tensorwire_fuzz_targets(NAMES infer predict
   SOURCES ${CMAKE_CURRENT_SOURCE_DIR}/fuzz_targets.cc LIBRARIES tensorwire::grpc)
+
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  target_sources(grpc_concurrent_tests PRIVATE tsan_support.cc)
+  set_source_files_properties(tsan_support.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set_target_properties(grpc_concurrent_tests PROPERTIES ENABLE_EXPORTS ON)
+  target_link_libraries(grpc_concurrent_tests PRIVATE ${CMAKE_DL_LIBS})
+endif()
