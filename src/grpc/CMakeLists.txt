@@ -7,3 +7,18 @@ tensorwire_public_library(grpc
   transport/incoming.cc transport/methods.cc transport/outgoing.cc transport/responder.cc
   transport/slices.cc)
 target_link_libraries(tensorwire_grpc PUBLIC tensorwire::protobuf gRPC::grpc++)
+
+# A new Abseil that was built for release lacks a function which its headers call without NDEBUG.
+if(TARGET absl::synchronization)
+  include(CheckCXXSourceCompiles)
+  block()
+    set(CMAKE_REQUIRED_LIBRARIES absl::synchronization)
+    set(CMAKE_REQUIRED_QUIET ON)
+    check_cxx_source_compiles("#undef NDEBUG
+      #include <absl/synchronization/mutex.h>
+      int main() { absl::Mutex mutex; }" TENSORWIRE_ABSEIL_LINKS_IN_DEBUG)
+  endblock()
+  if(NOT TENSORWIRE_ABSEIL_LINKS_IN_DEBUG)
+    target_compile_definitions(tensorwire_grpc PRIVATE NDEBUG)
+  endif()
+endif()

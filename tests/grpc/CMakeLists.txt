@@ -33,3 +33,10 @@ foreach(page IN ITEMS ${PROJECT_SOURCE_DIR}/docs/grpc.md ${PROJECT_SOURCE_DIR}/d
 endforeach()
 file(CONFIGURE OUTPUT manual_examples.cc CONTENT "@examples@" @ONLY)
 target_sources(grpc_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/manual_examples.cc)
+
+# As for the library.
+if(TARGET absl::synchronization AND NOT TENSORWIRE_ABSEIL_LINKS_IN_DEBUG)
+  foreach(target IN ITEMS grpc_tests grpc_concurrent_tests tensorwire_predict_stubs)
+    target_compile_definitions(${target} PRIVATE NDEBUG)
+  endforeach()
+endif()
