@@ -9,8 +9,8 @@
 
 #include "simd/generic/batch.h"
 
-// What xsimd 8 lacks. Unlike the other sets' shuffles, these cross lanes. A mask has a bit for each
-// byte, and a byte that it leaves out is not touched, so it need not be valid memory.
+// What xsimd 8 lacks. Unlike the other sets' shuffles, permutes cross lanes. A mask has a bit for
+// each byte, and a byte that it leaves out is not touched, so it need not be valid memory.
 namespace tensorwire::simd::avx512 {
 
 using Mask = std::uint64_t;
@@ -52,6 +52,18 @@ TENSORWIRE_INLINE bool no_common_bits(B a, B b) {
 /// Each index counts modulo 64.
 TENSORWIRE_INLINE U8 permute(U8 bytes, U8 indices) {
   return _mm512_permutexvar_epi8(indices, bytes);
+}
+
+/// The same over two batches, so modulo 128.
+TENSORWIRE_INLINE U8 permute(U8 first, U8 second, U8 indices) {
+  return _mm512_permutex2var_epi8(first, indices, second);
+}
+
+/// Within each lane, which is quicker.
+TENSORWIRE_INLINE U8 shuffle(U8 bytes, U8 indices) { return _mm512_shuffle_epi8(bytes, indices); }
+
+TENSORWIRE_INLINE U8 load_every_lane(const std::byte* in) {
+  return _mm512_broadcast_i32x4(_mm_loadu_si128(reinterpret_cast<const __m128i*>(in)));
 }
 
 /// Moves the marked bytes to the front, and leaves junk after them. On Zen 4 the form that stores
@@ -117,7 +129,11 @@ TENSORWIRE_INLINE Batch<To> widen_first(U8 narrow) {
   }
 }
 
-/// The same from memory, of which it reads just those elements.
+TENSORWIRE_INLINE U64 widen_second_half(U32 values) {
+  return _mm512_cvtepu32_epi64(_mm512_extracti64x4_epi64(values, 1));
+}
+
+/// As widen_first from memory, of which it reads just those elements.
 template <class To, class From>
 TENSORWIRE_INLINE Batch<To> load_widened(const std::byte* in) {
   constexpr std::size_t size = Batch<To>::size * sizeof(From);
@@ -144,6 +160,16 @@ TENSORWIRE_INLINE U16 narrow(U32 a, U32 b) {
 TENSORWIRE_INLINE U32 narrow(U64 a, U64 b) {
   static constexpr ByteTable even([](std::size_t i) { return i % 4 == 0 ? i / 2 : 0; });
   return _mm512_permutex2var_epi32(a, even.load(), b);
+}
+
+/// What that cuts off.
+TENSORWIRE_INLINE U32 upper_halves(U64 a, U64 b) {
+  static constexpr ByteTable odd([](std::size_t i) { return i % 4 == 0 ? i / 2 + 1 : 0; });
+  return _mm512_permutex2var_epi32(a, odd.load(), b);
+}
+
+TENSORWIRE_INLINE bool any_above(U8 bytes, std::uint8_t limit) {
+  return _mm512_cmpgt_epu8_mask(bytes, U8(limit)) != 0;
 }
 
 /// The count of words that are above `limit`.
