@@ -25,15 +25,31 @@ struct TensorInfo {
   bool external = false;  ///< ONNX only: the values are in another file.
 };
 
-/// Checks framing, dtype and shape without reading the values, so decode may still fail.
-TENSORWIRE_API Result<TensorInfo> inspect(Input wire, const DecodeOptions& options = {});
+namespace detail {
 
-TENSORWIRE_API Result<Tensor> decode(Input wire, const DecodeOptions& options = {});
+/// `DecodeOptions{}`, made once: making one takes as long as decoding a small tensor does.
+inline const DecodeOptions& default_options() noexcept {
+  static const union NeverDestroyed {
+    NeverDestroyed() noexcept : options{} {}
+    ~NeverDestroyed() {}  // NOLINT(modernize-use-equals-default): that would be deleted.
+    DecodeOptions options;
+  } shared;
+  return shared.options;
+}
+
+}  // namespace detail
+
+/// Checks framing, dtype and shape without reading the values, so decode may still fail.
+TENSORWIRE_API Result<TensorInfo> inspect(Input wire,
+                                          const DecodeOptions& options = detail::default_options());
+
+TENSORWIRE_API Result<Tensor> decode(Input wire,
+                                     const DecodeOptions& options = detail::default_options());
 
 /// Decodes into `reused`, and allocates only if its memory is too small. After a failure it is
 /// empty (float32 of shape [0]) and can be reused.
 TENSORWIRE_API Result<void> decode_into(Input wire, Tensor& reused,
-                                        const DecodeOptions& options = {});
+                                        const DecodeOptions& options = detail::default_options());
 
 namespace detail {
 TENSORWIRE_API Result<Shape> decode_to(const Input& wire, const Destination& out,
@@ -44,13 +60,15 @@ TENSORWIRE_API Result<Shape> decode_to(const Input& wire, const Destination& out
 /// shape. Elements past the tensor's are never touched.
 template <detail::IsDestination D>
   requires(!std::same_as<D, Tensor&>)
-Result<Shape> decode_into(Input wire, D&& out, const DecodeOptions& options = {}) {
+Result<Shape> decode_into(Input wire, D&& out,
+                          const DecodeOptions& options = detail::default_options()) {
   return detail::decode_to(wire, detail::destination_of(out), options);
 }
 
 /// Points at the values inside `wire`, or says why it cannot (`not_viewable`): they have to be one
 /// run of final bytes, in one slice, aligned for the element type.
-TENSORWIRE_API Result<TensorView> view(Input wire, const DecodeOptions& options = {});
+TENSORWIRE_API Result<TensorView> view(Input wire,
+                                       const DecodeOptions& options = detail::default_options());
 
 template <detail::TemporaryInput R>
 Result<TensorView> view(R&&, const DecodeOptions& = {}) = delete;  // it would dangle
