@@ -94,7 +94,6 @@ TENSORWIRE_INLINE bool decode_block(const std::byte* block, std::uint64_t contin
     decode_to_bytes(block, starts, out);
   } else if constexpr (sizeof(T) == 2) {
     decode_to_words(block, starts, out);
-
   } else {
     decode_short<T>(block, starts, start_bits(lookahead_bits(block), continues), out);
   }

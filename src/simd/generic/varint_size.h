@@ -41,6 +41,22 @@ TENSORWIRE_INLINE U64 block_extra_bytes(const std::byte* block) {
   return sum_bytes(as<U8>(extra));
 }
 
+/// The same for 64-bit elements that are small and signed. After its first group each fits a word.
+TENSORWIRE_INLINE U64 small_signed_extra_bytes(const std::byte* block) {
+  U16 extra(0);
+#pragma GCC unroll 2
+  for (std::size_t i = 0; i < 8; i += 4) {
+    const auto values = [&](std::size_t n) {
+      return load_batch<U64>(block + (i + n) * batch_size);
+    };
+    const auto rest = as<I16>(merge_halves(as<U32>(merge_halves(values(0) >> 7, values(1) << 25)),
+                                           as<U32>(merge_halves(values(2) << 9, values(3) << 41))));
+    extra = extra - as<U16>(rest > I16(0)) - as<U16>(rest > splat<I16, 0x7f>()) +
+            (as<U16>(rest < I16(0)) & splat<U16, 9>());
+  }
+  return sum_bytes(as<U8>(extra));
+}
+
 /// The same for any 64-bit elements. Each is cut to 32 bits: the groups after its first if it has
 /// five at most, and else those after its sixth.
 TENSORWIRE_INLINE U64 wide_block_extra_bytes(const std::byte* block) {
@@ -87,6 +103,8 @@ std::size_t varints_size(const std::byte* in, std::size_t count) {
         extra = extra + block_extra_bytes<std::uint32_t, 4, T>(block);
       } else if (const std::size_t length = range.equal_length(block); length != 0) {
         size += (length - 1) * block_elements;
+      } else if (is_small_signed<T>(block)) {
+        extra = extra + small_signed_extra_bytes(block);
       } else if constexpr (lane_count > 1) {
         extra = extra + wide_block_extra_bytes(block);
       } else {
