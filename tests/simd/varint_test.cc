@@ -206,6 +206,21 @@ TEST_P(VarintKernel, AcceptsTenBytesAndStopsAtElevenAtEveryBlockOffset) {
   }
 }
 
+// A length that is counted in a byte would take 257 for 1.
+TEST_P(VarintKernel, FindsOneLongerVarintAnywhereInLongInput) {
+  for (const std::size_t length : {5U, 9U, 10U, 11U, 64U, 127U, 257U, 260U}) {
+    for (std::size_t round = 0; round < 24 && !HasFailure(); ++round) {
+      const std::size_t offset = round % 2 == 0 ? 1 + random() % 2400 : 1990 + random() % 70;
+      ByteVector wire = random_varints(length_mixes[random() % 5], offset + length + 200);
+      for (std::size_t i = 0; i < length; ++i) wire[offset + i] |= std::byte{0x80};
+      wire[offset - 1] &= std::byte{0x7f};
+      wire[offset + length - 1] &= std::byte{0x7f};
+      check_count_and_decode(wire, Guard::after);
+      check_decode(wire, random() % target_sizes.size(), random() % 600, Guard::after);
+    }
+  }
+}
+
 TEST_P(VarintKernel, EncodesEveryCount) {
   for (std::size_t source = 0; source < source_sizes.size(); ++source) {
     for (const LengthMix& mix : length_mixes) {

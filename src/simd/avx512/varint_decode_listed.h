@@ -13,18 +13,20 @@
 namespace tensorwire::simd::avx512 {
 
 inline constexpr std::size_t most_listed_blocks = 32;
-/// Varints are decoded this many at a time, and the loads for them reach this far past the first.
+/// Varints are decoded this many at a time.
 inline constexpr std::size_t listed_step = U32::size;
+/// Loads reach this far past the start of a varint.
 inline constexpr std::size_t listed_lookahead = batch_size + lane_size;
 
 /// Lists where each varint that ends in these blocks starts, and then where the last one ends.
-/// Returns their count. It stops at a block in which none ends, so no length wraps around.
+/// Returns their count. It stops with `enough`, or at a block in which none ends, so that no length
+/// wraps around.
 TENSORWIRE_INLINE std::size_t list_starts(const std::byte* in, std::size_t blocks,
-                                          std::byte* list) {
+                                          std::size_t enough, std::byte* list) {
   list[0] = std::byte{0};
   std::size_t count = 0;
   U8 next_positions = counting.load() + U8(1);
-  for (; blocks != 0; --blocks, in += batch_size) {
+  for (; blocks != 0 && count < enough; --blocks, in += batch_size) {
     const Mask ends = ~top_bits(load_batch(in));
     if (ends == 0) break;
     prefetch(in, most_listed_blocks * batch_size);
@@ -50,13 +52,14 @@ class ListedVarints {
   TENSORWIRE_INLINE ListedVarints(const std::byte* in, const std::byte* list)
       : in_(in), list_(list) {}
 
-  /// The first bytes of each of the next varints, in an element of its own, and the bytes after
-  /// those. None is longer than `Longest`.
+  /// The first bytes of each varint, in an element of its own, and the bytes after those.
   template <class T>
   struct Gathered {
     Batch<T> head;
     Batch<T> rest;
   };
+
+  /// The next batch of them, of which none is longer than `Longest`.
   template <class T, std::size_t Longest>
   TENSORWIRE_INLINE Gathered<T> take() {
     constexpr std::size_t count = Batch<T>::size;
@@ -129,11 +132,10 @@ template <class T>
       room -= batch_size;
       continue;
     }
-    const std::size_t blocks =
-        smaller((static_cast<std::size_t>(end - at) - listed_lookahead) / batch_size,
-                smaller(most_listed_blocks, room / 4));
+    const std::size_t blocks = smaller(
+        (static_cast<std::size_t>(end - at) - listed_lookahead) / batch_size, most_listed_blocks);
     const std::size_t count =
-        smaller(list_starts(at, blocks, list), room) / listed_step * listed_step;
+        smaller(list_starts(at, blocks, room, list), room) / listed_step * listed_step;
     const U8 longest = longest_listed(list, count);
     if (count == 0 || any_above(longest, 10)) break;
     if (!any_above(longest, 4)) {
