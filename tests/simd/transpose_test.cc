@@ -70,6 +70,18 @@ TEST_P(TransposeKernel, MovesEverySmallShapeAndLeavesTheGaps) {
   }
 }
 
+TEST_P(TransposeKernel, MovesNarrowShapesOfEveryWidth) {
+  for (std::size_t kind = 0; kind < 4; ++kind) {
+    for (std::size_t width = 1; width <= 32U >> kind; ++width) {
+      for (std::size_t round = 0; round < 12 && !HasFailure(); ++round) {
+        const std::size_t length = (48 + random() % 100) >> kind;
+        check(kind, length, width);
+        check(kind, width, length);
+      }
+    }
+  }
+}
+
 TEST_P(TransposeKernel, MovesShapesThatEndJustPastATile) {
   for (std::size_t kind = 0; kind < 4; ++kind) {
     check(kind, 1025 >> kind | 1, 257);

@@ -29,9 +29,26 @@ inline constexpr std::size_t unit_rows = batch_size / Size;
 //   b0 b1 b2 b3  ->  a2 c2 a3 c3  ->  a1 b1 c1 d1
 //   c0 c1 c2 c3      b0 d0 b1 d1      a2 b2 c2 d2
 //   d0 d1 d2 d3      b2 d2 b3 d3      a3 b3 c3 d3
+template <class B, std::size_t Side>
+TENSORWIRE_INLINE void transpose_squares(B (&rows)[Side]) {
+#pragma GCC unroll 4
+  for (std::size_t round = 1; round < Side; round *= 2) {
+    B mixed[Side];
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < Side / 2; ++i) {
+      mixed[2 * i] = interleave_low(rows[i], rows[i + Side / 2]);
+      mixed[2 * i + 1] = interleave_high(rows[i], rows[i + Side / 2]);
+    }
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < Side; ++i) rows[i] = mixed[i];
+  }
+}
+
+/// Reads a whole unit, and writes its first `columns`.
 template <std::size_t Size>
 TENSORWIRE_INLINE void transpose_unit(const std::byte* in, std::ptrdiff_t in_stride, std::byte* out,
-                                      std::ptrdiff_t out_stride) {
+                                      std::ptrdiff_t out_stride,
+                                      std::size_t columns = unit_columns<Size>) {
   using B = BatchOfSize<Size>;
   constexpr std::size_t side = unit_columns<Size>;
   B rows[side];
@@ -40,19 +57,74 @@ TENSORWIRE_INLINE void transpose_unit(const std::byte* in, std::ptrdiff_t in_str
     rows[i] = as<B>(
         load_lanes(row_at(in, in_stride, i), row_at(in, in_stride, i + unit_rows<Size> - side)));
   }
-#pragma GCC unroll 4
-  for (std::size_t round = 1; round < side; round *= 2) {
-    B mixed[side];
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < side / 2; ++i) {
-      mixed[2 * i] = interleave_low(rows[i], rows[i + side / 2]);
-      mixed[2 * i + 1] = interleave_high(rows[i], rows[i + side / 2]);
-    }
+  transpose_squares(rows);
 #pragma GCC unroll 16
-    for (std::size_t i = 0; i < side; ++i) rows[i] = mixed[i];
+  for (std::size_t i = 0; i < side; ++i) {
+    if (i < columns) store_batch(row_at(out, out_stride, i), rows[i]);
   }
+}
+
+/// For rows that are shorter than a lane and touch, such as points or pixels. Each load takes in
+/// some of the next rows too, so the last are left to the scalar code.
+template <std::size_t Size>
+[[gnu::noinline]] void transpose_few_columns(const std::byte* in, std::size_t rows,
+                                             std::size_t columns, std::byte* out,
+                                             std::ptrdiff_t out_stride) {
+  const auto in_stride = static_cast<std::ptrdiff_t>(columns * Size);
+  std::size_t row = 0;
+  for (; row + unit_rows<Size> + unit_columns<Size> <= rows; row += unit_rows<Size>) {
+    transpose_unit<Size>(row_at(in, in_stride, row), in_stride, out + row * Size, out_stride,
+                         columns);
+  }
+  scalar::transpose<Size>(row_at(in, in_stride, row), in_stride, rows - row, columns,
+                          out + row * Size, out_stride);
+}
+
+/// For fewer rows than a unit has: the squares lie side by side, and each lane is stored by itself.
+/// With fewer than a square has, the rows of `out` must touch: each covers the junk of the last.
+template <std::size_t Size>
+[[gnu::noinline]] void transpose_few_rows(const std::byte* in, std::ptrdiff_t in_stride,
+                                          std::size_t rows, std::size_t columns, std::byte* out,
+                                          std::ptrdiff_t out_stride) {
+  using B = BatchOfSize<Size>;
+  constexpr std::size_t side = unit_columns<Size>;
+  std::size_t column = 0;
+  const auto move_squares = [&](std::size_t first_row) {
+    B squares[side];
 #pragma GCC unroll 16
-  for (std::size_t i = 0; i < side; ++i) store_batch(row_at(out, out_stride, i), rows[i]);
+    for (std::size_t i = 0; i < side; ++i) {
+      squares[i] =
+          load_batch<B>(row_at(in, in_stride, smaller(first_row + i, rows - 1)) + column * Size);
+    }
+    transpose_squares(squares);
+    std::byte* to = row_at(out, out_stride, column) + first_row * Size;
+#pragma GCC unroll 32
+    for (std::size_t i = 0; i < B::size; ++i, to += out_stride) {
+      store_lane(to, lane_of(squares[i % side], i / side));
+    }
+  };
+  for (; column + B::size + side <= columns; column += B::size) {
+    move_squares(0);
+    if (lane_count > 1 && rows > side) move_squares(rows - side);
+  }
+  scalar::transpose<Size>(in + column * Size, in_stride, rows, columns - column,
+                          row_at(out, out_stride, column), out_stride);
+}
+
+template <std::size_t Size>
+TENSORWIRE_INLINE void transpose_narrow(const std::byte* in, std::ptrdiff_t in_stride,
+                                        std::size_t rows, std::size_t columns, std::byte* out,
+                                        std::ptrdiff_t out_stride) {
+  const auto touch = [](std::ptrdiff_t stride, std::size_t length) {
+    return length > 1 && stride == static_cast<std::ptrdiff_t>(length * Size);
+  };
+  if (rows >= unit_rows<Size> && touch(in_stride, columns)) {
+    transpose_few_columns<Size>(in, rows, columns, out, out_stride);
+  } else if (rows < unit_rows<Size> && (rows >= unit_columns<Size> || touch(out_stride, rows))) {
+    transpose_few_rows<Size>(in, in_stride, rows, columns, out, out_stride);
+  } else {
+    scalar::transpose<Size>(in, in_stride, rows, columns, out, out_stride);
+  }
 }
 
 /// A tile reads and writes several lines of each row, and fits the second-level cache.
@@ -96,7 +168,7 @@ template <std::size_t Size>
 void transpose(const std::byte* in, std::ptrdiff_t in_stride, std::size_t rows, std::size_t columns,
                std::byte* out, std::ptrdiff_t out_stride) {
   if (rows < unit_rows<Size> || columns < unit_columns<Size>) {
-    scalar::transpose<Size>(in, in_stride, rows, columns, out, out_stride);
+    transpose_narrow<Size>(in, in_stride, rows, columns, out, out_stride);
     return;
   }
   constexpr std::size_t kib = 1024;
