@@ -42,7 +42,9 @@ def draw(rows: Sequence[Row], caption: str) -> str:
     workloads = speedups(rows)
     if not workloads:
         raise ValueError(f"the chart needs rows from {', '.join(GROUPS)}")
-    longest = 5 * math.ceil(max(max(pair.values()) for pair in workloads.values()) / 5)
+    greatest = max(max(pair.values()) for pair in workloads.values())
+    step = 5 * math.ceil(greatest / 60)
+    longest = step * math.ceil(greatest / step)
     scale = (WIDTH - LEFT - RIGHT) / longest
     bottom = TOP + len(workloads) * (2 * BAR + GAP)
     height = bottom + 44
@@ -55,7 +57,7 @@ def draw(rows: Sequence[Row], caption: str) -> str:
     for index, (direction, colour) in enumerate(COLOURS.items()):
         x = LEFT + 90 * index
         parts += [box(x, 38, BAR, BAR, colour), text(x + BAR + 5, 49, direction)]
-    for tick in (1, *range(5, longest + 1, 5)):
+    for tick in (1, *range(step, longest + 1, step)):
         x = round(LEFT + tick * scale)
         parts += [
             box(x, TOP - 4, 1, bottom - TOP, "#999" if tick == 1 else "#e3e3e3"),
