@@ -86,7 +86,10 @@ class Schemas : public testing::TestWithParam<Upstream> {
       if (!their_fields.contains(field.number())) continue;
       const FieldDescriptor& shipped = *ours.FindFieldByNumber(field.number());
       if (field.enum_type() != nullptr) {
-        EXPECT_EQ(values_of(*shipped.enum_type()), values_of(*field.enum_type()));
+        auto our_values = values_of(*shipped.enum_type());
+        // These are newer than the descriptors.
+        for (const char* name : {"DT_INT2", "DT_UINT2", "DT_FLOAT4_E2M1FN"}) our_values.erase(name);
+        EXPECT_EQ(our_values, values_of(*field.enum_type()));
       } else if (field.message_type() != nullptr) {
         expect_same(*field.message_type(), *shipped.message_type());
       }

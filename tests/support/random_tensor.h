@@ -19,10 +19,11 @@ inline std::vector<DType> dtypes_of(Dialect dialect) {
   const auto add = [&](std::initializer_list<DType> more) { all.insert(all.end(), more); };
   if (dialect != Dialect::onnx) add({qint8, quint8, qint16, quint16, qint32});
   if (dialect != Dialect::hydrosphere) {
-    add({float8_e5m2, float8_e4m3fn, float8_e4m3fnuz, float8_e5m2fnuz, int4, uint4});
+    add({float8_e5m2, float8_e4m3fn, float8_e4m3fnuz, float8_e5m2fnuz, int4, uint4, float4_e2m1fn,
+         int2, uint2});
   }
   if (dialect == Dialect::tensorflow) add({float8_e4m3b11fnuz});
-  if (dialect == Dialect::onnx) add({float8_e8m0fnu, float4_e2m1fn, int2, uint2});
+  if (dialect == Dialect::onnx) add({float8_e8m0fnu});
   return all;
 }
 

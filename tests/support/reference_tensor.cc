@@ -55,11 +55,11 @@ const std::map<DType, Spelling>& spellings() {
       {float8_e4m3b11fnuz, {"DT_FLOAT8_E4M3B11FNUZ", "float8_val", "", ""}},
       {float8_e5m2fnuz, {"DT_FLOAT8_E5M2FNUZ", "float8_val", "FLOAT8E5M2FNUZ", "int32_data"}},
       {float8_e8m0fnu, {"", "", "FLOAT8E8M0", "int32_data"}},
-      {float4_e2m1fn, {"", "", "FLOAT4E2M1", "int32_data"}},
+      {float4_e2m1fn, {"DT_FLOAT4_E2M1FN", "float8_val", "FLOAT4E2M1", "int32_data"}},
       {int4, {"DT_INT4", "int_val", "INT4", "int32_data"}},
       {uint4, {"DT_UINT4", "int_val", "UINT4", "int32_data"}},
-      {int2, {"", "", "INT2", "int32_data"}},
-      {uint2, {"", "", "UINT2", "int32_data"}},
+      {int2, {"DT_INT2", "int_val", "INT2", "int32_data"}},
+      {uint2, {"DT_UINT2", "int_val", "UINT2", "int32_data"}},
       {variant, {"DT_VARIANT", "", "", ""}},
       {resource, {"DT_RESOURCE", "", "", ""}},
       {map, {"DT_MAP", "", "", ""}}};
@@ -210,6 +210,12 @@ std::optional<Units> typed_units(const Message& tensor, DType dtype, std::size_t
   const Units values = values_in(tensor, typed_field(tensor, dtype));
   const std::size_t parts = is_complex(dtype) ? 2 : 1;
   if (is_onnx(tensor) && values.size() != count * parts) return std::nullopt;
+  const auto fits = [&](const std::string& value) {
+    const char element = narrow_element(dtype, static_cast<std::uint8_t>(value[0]));
+    return value.starts_with(raw<std::int32_t>({static_cast<std::int8_t>(element)}));
+  };
+  if (!is_onnx(tensor) && narrow_bits(dtype) == 2 && !std::ranges::all_of(values, fits))
+    return std::nullopt;
   drops_values = drops_values || values.size() > count * parts || values.size() % parts != 0;
   Units units;
   for (std::size_t i = 0; i + parts <= values.size(); i += parts) {

@@ -102,7 +102,10 @@ constexpr DialectRules tensorflow_rules() {
                     {27, float8_e4m3b11fnuz, 18},
                     {28, float8_e5m2fnuz, 18},
                     {29, int4, 7},
-                    {30, uint4, 7}});
+                    {30, uint4, 7},
+                    {31, int2, 7},
+                    {32, uint2, 7},
+                    {33, float4_e2m1fn, 18}});
   return rules;
 }
 

@@ -58,7 +58,7 @@ struct TypeRule {
 };
 
 inline constexpr std::uint32_t field_number_limit = 28;
-inline constexpr std::uint32_t type_number_limit = 31;
+inline constexpr std::uint32_t type_number_limit = 34;
 
 // The fields of a Role::shape message, and of each dim in it.
 inline constexpr std::uint32_t dim_field = 2;
