@@ -53,6 +53,9 @@ tensorwire_install_component(records USES core NEEDS ZLIB
 tensorwire_install_component(protobuf USES core NEEDS Protobuf
   PKG_CONFIG tensorwire-protobuf tensorwire protobuf)
 tensorwire_install_component(protos NEEDS Protobuf PKG_CONFIG tensorwire-protos protobuf)
+tensorwire_install_component(weights USES core records protobuf protos
+  NEEDS Protobuf ZLIB Snappy minizip Threads
+  PKG_CONFIG tensorwire-weights tensorwire-protobuf tensorwire-protos tensorwire-records snappy minizip)
 tensorwire_install_component(grpc USES core protobuf NEEDS Protobuf gRPC
   PKG_CONFIG tensorwire-grpc tensorwire-protobuf grpc++)
 tensorwire_install_component(tensorwire USES core eigen protobuf NEEDS Eigen3 Protobuf)

@@ -37,6 +37,7 @@ add_subdirectory(formats/tfrecord)
 
 if(Protobuf_FOUND)
   add_subdirectory(message)
+  add_subdirectory(model)
 endif()
 if(gRPC_FOUND)
   add_subdirectory(grpc)

@@ -40,7 +40,7 @@ class TENSORWIRE_API NamedTensors {
   const SharedTensor* find(std::string_view name) const&;
   const SharedTensor* find(std::string_view name) const&& = delete;
 
-  /// The tensor of this name, or a `not_found` that lists the names there are.
+  /// The tensor of this name, or a `not_found` that lists the names there are, or near ones.
   Result<TensorView> view(std::string_view name) const&;
   Result<TensorView> view(std::string_view name) const&& = delete;
 

@@ -6,6 +6,8 @@
 #include <ranges>
 #include <string_view>
 
+#include "tensorwire/export.h"
+
 namespace tensorwire {
 
 /// The elements of a string tensor, as a random-access range of std::string_view. It borrows them.

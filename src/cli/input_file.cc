@@ -1,90 +1,164 @@
-#include "input_file.h"
+#include "cli/input_file.h"
 
-#include <sys/mman.h>
-#include <sys/stat.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
-#include <cstdio>
-#include <optional>
-#include <string>
-#include <system_error>
 
-#include "escape.h"
-#include "failure.h"
+#include "cli/failure.h"
+#include "cli/print/output.h"
+#include "model/locate.h"
 
 namespace tensorwire::cli {
 namespace {
 
-void report_shrunken_file(int /*signal*/) {
-  constexpr std::string_view message = "tensorwire: the file shrank or failed while it was read\n";
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
-  _exit(bad_input_status);
+// As many as there is memory to keep track of, so that more are refused by name.
+std::size_t default_max_tensors() {
+  constexpr std::size_t most_for_each = 800;
+  auto memory = static_cast<rlim_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0) memory = std::min(memory, limit.rlim_cur);
+  }
+  return memory / most_for_each;
 }
 
-std::shared_ptr<const std::string> read_stream(std::FILE* stream) {
-  auto content = std::make_shared<std::string>();
-  std::string block(std::size_t{64} << 10, '\0');
-  // A stream may never end, and only .npy can be larger than a message.
-  while (std::feof(stream) == 0 && (content->size() <= largest_message || is_npy(*content))) {
-    content->append(block, 0, std::fread(block.data(), 1, block.size(), stream));
-    if (std::ferror(stream) != 0) refuse_input(cannot("read the file"));
+detail::OpenOptions open_options(const ReadArguments& arguments) {
+  detail::OpenOptions options;
+  DecodeOptions& decoding = options.weights.decode;
+  decoding.lenient = arguments.lenient;
+  decoding.external_data_dir = arguments.data_dir;
+  decoding.limits.max_tensors = arguments.max_tensors.value_or(default_max_tensors());
+  if (arguments.max_bytes) {
+    decoding.limits.max_decoded_bytes = decoding.limits.max_fill_bytes = *arguments.max_bytes;
   }
-  return content;
-}
-
-std::optional<std::filesystem::path> saved_model_in(const std::filesystem::path& folder) {
-  std::error_code ignored;
-  for (const char* name : {"saved_model.pb", "saved_model.pbtxt"}) {
-    if (std::filesystem::exists(folder / name, ignored)) return folder / name;
+  options.schemas = arguments.descriptor_set.empty()
+                        ? detail::Schemas::shipped()
+                        : detail::Schemas::with_set(arguments.descriptor_set).value();
+  if (arguments.type.empty()) return options;
+  auto type = options.schemas->named(arguments.type);
+  if (!type && type.error().code == ErrorCode::not_found) {
+    throw Failure(type.error().message, bad_usage_status);
   }
-  return std::nullopt;
+  options.type = std::move(type).value();
+  return options;
 }
 
 }  // namespace
 
-InputFile::InputFile(const std::filesystem::path& path) {
-  const auto close = [](std::FILE* file) {
-    if (file != stdin) std::fclose(file);
-  };
-  const std::unique_ptr<std::FILE, decltype(close)> file(
-      path == "-" ? stdin : std::fopen(path.c_str(), "rb"), close);
-  if (!file) refuse_input(cannot("open the file"));
-
-  const int descriptor = fileno(file.get());
-  struct stat status{};
-  if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
-      lseek(descriptor, 0, SEEK_CUR) == 0) {
-    const auto size = static_cast<std::size_t>(status.st_size);
-    void* const pages = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (pages != MAP_FAILED) {
-      std::signal(SIGBUS, report_shrunken_file);
-      owner_ = std::shared_ptr<void>(pages, [size](void* start) { munmap(start, size); });
-      content_ = std::string_view(static_cast<const char*>(pages), size);
-      return;
-    }
-  }
-  const auto streamed = read_stream(file.get());
-  owner_ = streamed;
-  content_ = *streamed;
+void use_command_terms() {
+  detail::terms = {
+      .lenient = "--lenient",
+      .max_decoded_bytes = "--max-bytes",
+      .max_fill_bytes = "--max-bytes",
+      .max_depth = "the limit on nesting",
+      .max_tensors = "--max-tensors",
+      .external_data_dir = "--data-dir",
+      .convert_to = "pass --dtype",
+      .before_item = "\n  ",
+      .between_items = "",
+      .give_path = "give --tensor one of their paths",
+      .list_tensors = "`tensorwire list` shows them",
+      .choose_type = "give one of these to --type",
+      .state_type = "name its type with --type, and give --descriptor-set if it is your own"};
 }
 
-bool is_npy(std::string_view content) { return content.starts_with("\x93NUMPY"); }
+InputFile::InputFile(const ReadArguments& arguments, Wanted wanted, std::optional<DType> dtype)
+    : label_(arguments.file == "-" ? "standard input" : arguments.file) {
+  detail::OpenOptions options = open_options(arguments);
+  options.weights.decode.convert_to = dtype;
+  options.weights_only = wanted == Wanted::weights;
+  stream_ = (arguments.file == "-"
+                 ? detail::DocumentStream::open(detail::File(dup(STDIN_FILENO)), label_, options)
+                 : detail::DocumentStream::open(arguments.file, options))
+                .value();
+  if (arguments.file != "-") file_ = detail::file_named_by(arguments.file).value();
+}
 
-std::filesystem::path file_named_by(const std::filesystem::path& argument) {
-  std::error_code ignored;
-  if (argument == "-" || !std::filesystem::is_directory(argument, ignored)) return argument;
-  if (const auto model = saved_model_in(argument)) return *model;
+DocumentPointer InputFile::with_notes_told(DocumentPointer document) {
+  if (document == nullptr) return document;
+  kind_ = document->kind;
+  for (const std::string& note : document->notes) tell(note);
+  return document;
+}
 
-  // TensorFlow Serving keeps each version of a model in a folder of its own.
-  std::filesystem::path example;
-  for (const auto& entry : std::filesystem::directory_iterator(argument, ignored)) {
-    if (saved_model_in(entry)) example = std::max(example, entry.path());
+Chosen InputFile::choose(const std::optional<std::string>& tensor) {
+  if (!tensor) return the_only_tensor();
+  if (has_records()) return find_in_records(*tensor);
+  DocumentPointer document = next();
+  const std::size_t index = find_tensor(*document, *tensor).value();
+  return {std::move(document), index};
+}
+
+Chosen InputFile::the_only_tensor() {
+  std::size_t count = 0;
+  std::size_t attributes = 0;
+  Chosen chosen{};
+  while (const DocumentPointer document = next()) {
+    for (std::size_t i = 0; i < document->size(); ++i) {
+      if (document->origin(i).part == detail::Part::component) continue;
+      const bool is_attribute = document->info(i).encoding == Encoding::attribute;
+      if (!is_attribute || count == 0) chosen = {document, i};
+      ++count;
+      if (is_attribute) ++attributes;
+    }
   }
-  refuse_input("it is a folder with no saved_model.pb; name " +
-               (example.empty() ? "a file in it"
-                                : "one that has it, such as " + printable(example.native())));
+  // Constants in attributes do not make the choice of the only TensorProto doubtful.
+  if (count == 1 || count - attributes == 1) return chosen;
+  refuse("this " + (has_records() ? "TFRecord file" : description()) + " holds " +
+         count_text(count, "tensor") +
+         (count == 0 ? "" : "; choose one with --tensor, or write all with --all or `extract`"));
+}
+
+Chosen InputFile::find_in_records(const std::string& tensor) {
+  std::optional<Chosen> found;
+  while (const DocumentPointer document = next()) {
+    const auto index = find_tensor(*document, tensor);
+    if (!index && !document->namesakes(tensor).empty()) throw Exception(index.error());
+    if (!index) continue;
+    if (found) {
+      refuse("several records have a tensor named " + escaped(tensor) +
+             "; give --tensor a path, such as " + escaped(found->document->path(found->index)));
+    }
+    found = {document, *index};
+    if (document->name(*index) != tensor) break;
+  }
+  if (!found) refuse_unknown(tensor);
+  return *found;
+}
+
+void InputFile::refuse_unknown(const std::string& tensor) const {
+  refuse("no tensor has the path or name " + escaped(tensor) + "; `tensorwire list` shows them");
+}
+
+std::string InputFile::description() const {
+  if (!has_records()) return escaped(kind_);
+  const std::string records = count_text(stream_->records_read(), "record");
+  return kind_ == "TFRecord" ? records : records + " of " + escaped(kind_);
+}
+
+void InputFile::refuse(const std::string& message) const {
+  throw Failure(escaped(label_) + ": " + message);
+}
+
+Result<std::size_t> find_tensor(const Document& document, const std::string& tensor) {
+  auto index = document.find(tensor);
+  for (std::size_t i = 0; !index && tensor.find('\\') != std::string::npos && i < document.size();
+       ++i) {
+    if (escaped(document.path(i)) == tensor) return i;
+    if (escaped(document.name(i)) == tensor) return document.find(document.name(i));
+  }
+  return index;
+}
+
+detail::Allowance check_total_size(const Document& document) {
+  detail::Allowance allowance(document.options().limits);
+  for (std::size_t i = 0; i < document.size(); ++i) {
+    if (!document.has_values(i)) continue;
+    // Any other fault is the tensor's own, and is reported when that is read.
+    const auto charged = document.charge(i, document.converted_dtype(i), allowance);
+    if (!charged && charged.error().code == ErrorCode::limit_exceeded) charged.value();
+  }
+  return allowance;
 }
 
 }  // namespace tensorwire::cli

@@ -1,5 +1,6 @@
 #include "tensorwire/named_tensors.h"
 
+#include "core/near_names.h"
 #include "core/status.h"
 #include "core/text.h"
 
@@ -17,11 +18,19 @@ const SharedTensor* NamedTensors::find(std::string_view name) const& {
 Result<TensorView> NamedTensors::view(std::string_view name) const& {
   if (const SharedTensor* found = find(name)) return found->view();
   std::string names;
-  for (const auto& entry : tensors_) names += (names.empty() ? "\"" : ", \"") + entry.first + '"';
-  return detail::blame(
-      slab_ ? slab_->get() : nullptr,
-      detail::fail(ErrorCode::not_found, 0, "no tensor is named \"", detail::printable(name),
-                   "\"; found ", empty() ? "none" : detail::printable(names)));
+  detail::NearNames near(name);
+  for (const auto& entry : tensors_) {
+    names += (names.empty() ? "\"" : ", \"") + entry.first + '"';
+    near.consider(entry.first);
+  }
+  // The names of a whole model are too many to read through.
+  constexpr std::size_t most_listed = 8;
+  const bool suggests = size() > most_listed && !near.suggestion().empty();
+  const std::string advice =
+      suggests ? near.suggestion() : "; found " + (empty() ? "none" : detail::printable(names));
+  return detail::blame(slab_ ? slab_->get() : nullptr,
+                       detail::fail(ErrorCode::not_found, 0, "no tensor is named \"",
+                                    detail::printable(name), "\"", advice));
 }
 
 bool NamedTensors::erase(std::string_view name) {

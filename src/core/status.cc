@@ -66,6 +66,16 @@ const void* subject_of(const Error& error) noexcept {
   return std::hash<std::string_view>()(cause) == last_blame.hash ? last_blame.subject : nullptr;
 }
 
+std::string listed(const std::vector<std::string>& items) {
+  constexpr std::size_t most_shown = 10;
+  std::string text;
+  for (std::size_t i = 0; i < items.size() && i <= most_shown; ++i) {
+    text.append(i == 0 ? "" : terms.between_items).append(terms.before_item);
+    text += i < most_shown ? items[i] : "and " + std::to_string(items.size() - i) + " more";
+  }
+  return text;
+}
+
 Error in_context(std::string_view context, Error error) {
   error.message = printable(context) + ": " + error.message;
   return error;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "core/terms.h"
 #include "tensorwire/dtype.h"
@@ -64,6 +65,9 @@ template <class... Pieces>
 
 /// `error`, with "context: " before its message. The context is made printable.
 [[gnu::cold]] Error in_context(std::string_view context, Error error);
+
+/// Printable items as the end of a message; of many, only the first few.
+[[gnu::cold]] std::string listed(const std::vector<std::string>& items);
 
 /// Runs the body of a public function, so that memory that cannot be had is an error, not a throw.
 template <class Body>

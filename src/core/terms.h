@@ -15,10 +15,12 @@ struct Terms {
   std::string_view max_tensors = "Limits::max_tensors";
   std::string_view external_data_dir = "DecodeOptions::external_data_dir";
   std::string_view convert_to = "convert it to";  // before a dtype
+  std::string_view before_item = " ";             // of a list
+  std::string_view between_items = ",";
   std::string_view give_path = "use one of their paths";
   std::string_view list_tensors = "Weights::entries lists them";
-  std::string_view state_type = "pass its descriptor to find_tensors";
-  std::string_view state_schema = "pass its descriptor to find_tensors";
+  std::string_view choose_type = "give find_tensors the descriptor of one";
+  std::string_view state_type = "give find_tensors its descriptor";
 };
 
 /// Set before any other thread runs, if at all.

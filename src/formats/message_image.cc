@@ -31,10 +31,16 @@ Result<MessageImage> MessageImage::of(std::shared_ptr<const ByteSource> source) 
 
   const auto is_message = image.skim({0, size}, Limits().max_depth);
   TW_TRY(is_message);
-  if (!*is_message) {
-    image.gaps_.clear();
-    TW_TRY(image.fetch({0, size}));
-  }
+  image.is_message_ = *is_message;
+  if (!*is_message) image.gaps_ = {{0, size}};
+  return image;
+}
+
+MessageImage MessageImage::of(std::string wire) {
+  const auto held = std::make_shared<std::string>(std::move(wire));
+  MessageImage image;
+  image.pages_ = held;
+  image.image_ = std::as_writable_bytes(std::span(*held));
   return image;
 }
 

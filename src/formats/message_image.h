@@ -29,7 +29,13 @@ class MessageImage {
   /// The source must be no larger than a message can be.
   static Result<MessageImage> of(std::shared_ptr<const ByteSource> source);
 
+  /// Of a message that is in memory already.
+  static MessageImage of(std::string wire);
+
   Bytes bytes() const { return image_; }
+
+  /// If not, it is all one gap, and is best not read before its signature has been looked at.
+  bool is_message() const { return is_message_; }
 
   /// The values of a described tensor, if they may stay in the file; else an empty range.
   static Range values_of(const Plan& plan);
@@ -51,6 +57,7 @@ class MessageImage {
   std::shared_ptr<const ByteSource> source_;
   std::shared_ptr<void> pages_;
   std::span<std::byte> image_;
+  bool is_message_ = true;
   std::vector<bool> present_;  // for each page
   std::vector<Range> gaps_;    // in order
   std::size_t next_page_ = 0;  // after the last read

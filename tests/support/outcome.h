@@ -44,6 +44,11 @@ std::string outcome(const Result<T>& result) {
 }
 
 template <class T>
+Tensor tensor_from(const std::vector<T>& values) {
+  return to_tensor(TensorView::of(values, {values.size()}).value()).value();
+}
+
+template <class T>
 std::vector<T> elements(const TensorView& tensor) {
   const auto values = tensor.values<T>().value();
   return {values.begin(), values.end()};

@@ -115,4 +115,12 @@ template <class Use>
   return {};
 }
 
+/// Calls `use(value)`, which returns a Status, for each length-delimited field of this number.
+template <class Use>
+Status for_each_value(const Reader& message, std::uint32_t number, Use use) {
+  return for_each_field(message, depth_allowed({}), [&](const Field& field) {
+    return field.is(number, WireType::bytes) ? use(field.value) : Status();
+  });
+}
+
 }  // namespace tensorwire::detail

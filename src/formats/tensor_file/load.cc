@@ -84,6 +84,10 @@ Result<T> read_tensor_proto(const Content& file, const FileEnds& ends, const Dec
   }
   auto image = MessageImage::of(file);
   TW_TRY(image);
+  const bool is_other =
+      container_of(ends.head(), ends.tail()) != Container::none || foreign_format(ends.head());
+  if (is_other && !image->is_message())
+    return name_other_format(ends, {}, {ErrorCode::malformed, 0, {}});
   auto tensor = read_image(*image, options, reading, use);
   if (!tensor) return name_other_format(ends, image->bytes(), std::move(tensor).error());
   return tensor;

@@ -1,0 +1,98 @@
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "codec/elements/write_elements.h"
+#include "core/text.h"
+#include "formats/safetensors/format.h"
+#include "formats/safetensors/safetensors.h"
+
+namespace tensorwire::detail {
+namespace safetensors {
+namespace {
+
+struct Planned {
+  const Outgoing* tensor;
+  const Type* type;
+  std::size_t size;
+};
+
+Result<Planned> plan_entry(const Outgoing& tensor) {
+  const Type* const type = std::ranges::find(types, tensor.dtype, &Type::dtype);
+  if (type == std::end(types)) {
+    return fail(ErrorCode::unsupported, 0, "safetensors has no ", tensor.dtype);
+  }
+  if (tensor.name == metadata_key || !is_utf8(tensor.name)) {
+    return fail(ErrorCode::unsupported, 0, "in safetensors a name is UTF-8, and not ",
+                metadata_key);
+  }
+  const std::size_t count = tensor.shape.element_count();
+  if (count % type->coding().per_unit != 0) {
+    return fail(ErrorCode::unsupported, 0, "safetensors holds ", tensor.dtype,
+                " in pairs, but the shape is ", tensor.shape);
+  }
+  return Planned{&tensor, type, type->coding().byte_size(count)};
+}
+
+Result<std::string> header_of(const std::vector<Planned>& entries, const Metadata& metadata) {
+  std::string header(length_size, '\0');
+  header += '{';
+  if (!metadata.empty()) {
+    const auto json = metadata_as_json(metadata);
+    TW_TRY(json);
+    append_quoted(header, metadata_key);
+    header += ':' + *json;
+  }
+  std::size_t offset = 0;
+  for (const auto& [tensor, type, size] : entries) {
+    if (header.size() > length_size + 1) header += ',';
+    append_quoted(header, tensor->name);
+    header.append(R"(:{"dtype":")").append(type->name).append(R"(","shape":)");
+    header.append(to_string(tensor->shape)).append(R"(,"data_offsets":[)");
+    header.append(std::to_string(offset)).append(",").append(std::to_string(offset + size)) += "]}";
+    offset += size;
+  }
+  header += '}';
+  header.resize(round_up(header.size(), Tensor::alignment), ' ');
+
+  const std::uint64_t size = header.size() - length_size;
+  if (size > max_header_size) {
+    return fail(ErrorCode::limit_exceeded, 0, "safetensors reads a header of at most ",
+                max_header_size, " bytes, but these tensors need ", size);
+  }
+  std::memcpy(header.data(), &size, sizeof size);
+  return header;
+}
+
+}  // namespace
+}  // namespace safetensors
+
+Status write_safetensors(std::span<const Outgoing> tensors, const Metadata& metadata,
+                         const Sink& sink) {
+  using safetensors::Planned;
+  std::vector<Planned> entries;
+  for (const Outgoing& tensor : tensors) {
+    auto entry = safetensors::plan_entry(tensor);
+    if (!entry) return about_tensor(tensor.name, std::move(entry).error());
+    entries.push_back(*entry);
+  }
+  // The format allows no holes. So the sizes that keep the next tensor at a multiple of 64 come
+  // first, and then the widest dtypes, which keeps each aligned for its own.
+  std::ranges::sort(entries, {}, [](const Planned& entry) {
+    const bool spoils = entry.size % Tensor::alignment != 0;
+    return std::tuple(spoils, spoils ? -traits(entry.type->dtype).size : 0, entry.tensor);
+  });
+
+  const auto header = header_of(entries, metadata);
+  TW_TRY(header);
+  TW_TRY(sink(bytes_of(*header)));
+  for (const Planned& entry : entries) {
+    TW_TRY(with_fetched(*entry.tensor, [&](const TensorView& tensor) -> Status {
+      TW_TRY(check_writable(tensor, entry.type->dtype));
+      return write_elements(tensor, entry.type->coding(), sink);
+    }));
+  }
+  return {};
+}
+
+}  // namespace tensorwire::detail

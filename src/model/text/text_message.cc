@@ -1,0 +1,155 @@
+#include "model/text/text_message.h"
+
+#include <google/protobuf/empty.pb.h>
+#include <google/protobuf/text_format.h>
+#include <google/protobuf/util/json_util.h>
+
+#include <algorithm>
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include "core/text.h"
+#include "message/generic.h"
+#include "model/text/json_lists.h"
+#include "tensorwire/options.h"
+
+namespace tensorwire::detail {
+namespace {
+
+constexpr std::string_view white_space = " \t\r\n\v\f";
+
+// From the first character that is neither white space nor in a comment.
+std::string_view first_words(std::string_view text) {
+  while (true) {
+    text.remove_prefix(std::min(text.find_first_not_of(white_space), text.size()));
+    if (!text.starts_with('#')) return text;
+    text.remove_prefix(std::min(text.find('\n'), text.size()));
+  }
+}
+
+bool is_json(std::string_view text) { return first_words(text).starts_with('{'); }
+
+bool has_first_key(const google::protobuf::Descriptor& type, std::string_view text) {
+  std::string_view key = first_words(text);
+  if (is_json(text)) key.remove_prefix(key.find('"') + 1);
+  key = key.substr(0, key.find_first_of(" \t\r\n\":{<"));
+  for (int i = 0; i < type.field_count(); ++i) {
+    if (key == type.field(i)->name() || key == type.field(i)->json_name()) return true;
+  }
+  return false;
+}
+
+// Text format spells out the message in an Any, under its upstream name.
+class AnyTypes final : public google::protobuf::TextFormat::Finder {
+ public:
+  AnyTypes(const Schemas& schemas, bool lenient) : schemas_(schemas), lenient_(lenient) {}
+
+  const google::protobuf::Descriptor* FindAnyType(const google::protobuf::Message& /*any*/,
+                                                  const std::string& /*prefix*/,
+                                                  const std::string& name) const override {
+    const auto* const type = schemas_.find(name).descriptor;
+    return type == nullptr && lenient_ ? google::protobuf::Empty::descriptor() : type;
+  }
+
+ private:
+  const Schemas& schemas_;
+  bool lenient_;
+};
+
+bool parse_into_message(const std::string& text, const Schemas& schemas, bool lenient,
+                        google::protobuf::Message& message, TextError& error) {
+  if (is_json(text)) {
+    const auto flat = with_flat_lists(text, *message.GetDescriptor());
+    if (!flat) {
+      error.message = flat.error().message;
+      return false;
+    }
+    google::protobuf::util::JsonParseOptions options;
+    options.ignore_unknown_fields = lenient;
+    const auto status = google::protobuf::util::JsonStringToMessage(*flat, &message, options);
+    error.message = std::string(status.message());
+    return status.ok();
+  }
+  google::protobuf::TextFormat::Parser parser;
+  const AnyTypes any_types(schemas, lenient);
+  parser.SetFinder(&any_types);
+  parser.RecordErrorsTo(&error);
+  parser.AllowUnknownField(lenient);
+  parser.AllowPartialMessage(true);
+  parser.SetRecursionLimit(Limits().max_depth);
+  return parser.ParseFromString(text, &message);
+}
+
+// Keeps the errors of the types that read furthest, which are the likeliest to be meant.
+class ClosestErrors {
+ public:
+  bool empty() const { return lines_.empty(); }
+  std::string lines() const { return listed(lines_); }
+
+  void add(const MessageType& type, const TextError& error) {
+    constexpr std::size_t most_shown = 3;
+    constexpr std::size_t longest_shown = 300;
+    if (error.place < place_) return;
+    if (error.place > place_) *this = ClosestErrors();
+    place_ = error.place;
+    if (messages_.size() == most_shown || !messages_.insert(error.message).second) return;
+
+    std::string& line = lines_.emplace_back("as " + printable(type.name));
+    if (place_.first > 0) {
+      line +=
+          ", line " + std::to_string(place_.first) + ", column " + std::to_string(place_.second);
+    }
+    // A JSON error goes on to quote the place, and to point at it from a last line.
+    std::string message =
+        error.message.substr(0, std::min(error.message.rfind('\n'), longest_shown));
+    std::ranges::replace(message, '\n', ' ');
+    line.append(": ").append(printable(message));
+  }
+
+ private:
+  std::pair<int, int> place_{};
+  std::set<std::string> messages_;
+  std::vector<std::string> lines_;
+};
+
+}  // namespace
+
+Result<std::vector<TextReading>> parse_text(const std::string& text,
+                                            std::span<const MessageType> types,
+                                            const Schemas& schemas, bool lenient) {
+  if (first_words(text).empty())
+    return fail(ErrorCode::malformed, 0, "it is empty but for white space and comments");
+  std::vector<TextReading> readings;
+  ClosestErrors errors;
+  for (const MessageType& type : types) {
+    if (types.size() > 1 && !has_first_key(*type.descriptor, text)) continue;
+    const auto message = schemas.new_message(type);
+    if (TextError error; parse_into_message(text, schemas, lenient, *message, error)) {
+      auto wire = serialize_partial(*message);
+      TW_TRY(wire);
+      readings.push_back({type, std::move(*wire)});
+    } else if (readings.empty()) {
+      errors.add(type, error);
+    }
+  }
+  if (!readings.empty()) return readings;
+
+  const std::string format = is_json(text) ? "JSON" : "text";
+  if (errors.empty()) {
+    const std::string_view start = first_words(text).substr(0, 40);
+    return fail(ErrorCode::unsupported, 0, "it is ", format,
+                " that starts as no known message does, with ",
+                in_quotes(start.substr(0, start.find_first_of("\r\n"))));
+  }
+  bool has_unknown_field = false;
+  for (const std::string_view sign :
+       {"no field named", "Cannot find field", "no such field", "not find type"}) {
+    has_unknown_field |= errors.lines().find(sign) != std::string::npos;
+  }
+  const std::string advice = " (" + std::string(terms.lenient) + " skips unknown fields)";
+  return fail(ErrorCode::malformed, 0, "the ", format, " does not parse",
+              has_unknown_field ? advice : "", ":", errors.lines());
+}
+
+}  // namespace tensorwire::detail

@@ -1,0 +1,152 @@
+#include "tensorwire/weights.h"
+
+#include <algorithm>
+
+#include "codec/elements/cast.h"
+#include "model/keyed_weights.h"
+#include "model/open.h"
+#include "model/tasks.h"
+
+namespace tensorwire {
+namespace detail {
+namespace {
+
+enum class Fetching : bool { copy, map };
+
+// Returns `use(document, index)` for the tensor of this name.
+template <class Use>
+auto with_named(const std::shared_ptr<const Document>& document, std::string_view name, Use use) {
+  return guarded([&]() -> decltype(use(*document, 0)) {
+    if (!document) return fail(ErrorCode::not_found, 0, "the Weights have been moved from");
+    const auto index = document->find(name);
+    TW_TRY(index);
+    return use(*document, *index);
+  });
+}
+
+Result<SharedTensor> shared_copy(const Document& document, std::size_t index, unsigned threads) {
+  auto tensor = document.read(index, document.converted_dtype(index), threads);
+  TW_TRY(tensor);
+  return SharedTensor(std::move(*tensor));
+}
+
+// Each thread takes whole tensors. One that would keep the others waiting is cut into parts
+// instead.
+Status copy_weights(const Document& document, const std::vector<KeyedWeight>& weights,
+                    std::span<const std::size_t> places, std::vector<SharedTensor>& tensors) {
+  const unsigned threads = document.threads();
+  const auto size_at = [&](std::size_t place) {
+    return document.info(weights[place].index).decoded_size;
+  };
+  const auto copy = [&](std::size_t place, unsigned sharing) -> Status {
+    auto tensor = shared_copy(document, weights[place].index, sharing);
+    TW_TRY(tensor);
+    tensors[place] = std::move(*tensor);
+    return {};
+  };
+  std::size_t total = 0;
+  for (const std::size_t place : places) total = saturating_add(total, size_at(place));
+  const std::size_t largest_whole = std::max<std::size_t>(total / threads / 8, 16 << 20);
+
+  std::vector<std::size_t> whole;
+  for (const std::size_t place : places) {
+    if (threads == 1 || size_at(place) <= largest_whole) {
+      whole.push_back(place);
+    } else {
+      TW_TRY(copy(place, threads));
+    }
+  }
+  return run_tasks(whole.size(), threads, [&](std::size_t task) {
+    return copy(whole[task], whole.size() == 1 ? threads : 1);
+  });
+}
+
+Result<NamedTensors> fetch_weights(const std::filesystem::path& path, const WeightsOptions& options,
+                                   Fetching fetching) {
+  const auto opened = open_document(path, {.weights = options, .weights_only = true});
+  TW_TRY(opened);
+  const Document& document = **opened;
+  auto weights = keyed_weights(document, ObjectGraph::kept);
+  TW_TRY(weights);
+
+  // All that is cheap to refuse comes before any memory is taken. What is mapped takes none.
+  std::vector<SharedTensor> tensors(weights->size());
+  std::vector<std::size_t> copied;
+  Allowance allowance(options.decode.limits);
+  for (std::size_t place = 0; place < tensors.size(); ++place) {
+    const std::size_t index = (*weights)[place].index;
+    const DType dtype = document.converted_dtype(index);
+    if (auto mapped = fetching == Fetching::map ? document.map(index, dtype) : std::nullopt) {
+      tensors[place] = std::move(*mapped);
+    } else {
+      TW_TRY(document.charge(index, dtype, allowance));
+      copied.push_back(place);
+    }
+  }
+  TW_TRY(copy_weights(document, *weights, copied, tensors));
+
+  NamedTensors named;
+  for (std::size_t place = 0; place < tensors.size(); ++place) {
+    named.set(std::move((*weights)[place].key), std::move(tensors[place]));
+  }
+  return named;
+}
+
+}  // namespace
+}  // namespace detail
+
+using detail::Document;
+using detail::with_named;
+
+const std::vector<WeightEntry>& Weights::entries() const& {
+  static const std::vector<WeightEntry> none;
+  return document_ ? document_->entries() : none;
+}
+
+const Weights::Metadata& Weights::metadata() const& noexcept {
+  static const Metadata none;
+  return document_ ? document_->metadata : none;
+}
+
+Result<Tensor> Weights::read(std::string_view name) const {
+  return with_named(document_, name, [](const Document& document, std::size_t index) {
+    return document.read(index, document.converted_dtype(index), document.threads());
+  });
+}
+
+Result<Shape> Weights::read_to(std::string_view name, const detail::Destination& out) const {
+  const auto read = [&](const Document& document, std::size_t index) -> Result<Shape> {
+    const bool is_asked_for =
+        out.kind != detail::Destination::Kind::tensor && document.options().convert_to == out.dtype;
+    const DType dtype = is_asked_for ? out.dtype : document.converted_dtype(index);
+    TW_TRY(document.read(index, dtype, out, document.threads()));
+    return document.info(index).shape;
+  };
+  return emptied_on_failure(out, with_named(document_, name, read));
+}
+
+Result<SharedTensor> Weights::map(std::string_view name) const {
+  return with_named(document_, name, [](const Document& document, std::size_t index) {
+    auto mapped = document.map(index, document.converted_dtype(index));
+    return mapped ? std::move(*mapped) : detail::shared_copy(document, index, document.threads());
+  });
+}
+
+Result<Weights> open_weights(const std::filesystem::path& path, const WeightsOptions& options) {
+  return detail::guarded([&]() -> Result<Weights> {
+    auto document = detail::open_document(path, {.weights = options});
+    TW_TRY(document);
+    return Weights(std::move(*document));
+  });
+}
+
+Result<NamedTensors> load_weights(const std::filesystem::path& path,
+                                  const WeightsOptions& options) {
+  return detail::guarded([&] { return fetch_weights(path, options, detail::Fetching::copy); });
+}
+
+Result<NamedTensors> map_weights(const std::filesystem::path& path, const WeightsOptions& options) {
+  return detail::guarded([&] { return fetch_weights(path, options, detail::Fetching::map); });
+}
+
+}  // namespace tensorwire
