@@ -1,7 +1,7 @@
 tensorwire_test_program(cli_tests
   SOURCES command.cc conformance_test.cc convert_test.cc extract_test.cc input_test.cc
-    listing_test.cc usage_test.cc
-  LIBRARIES tensorwire::core protobuf::libprotobuf)
+    faults_test.cc listing_test.cc models_test.cc records_test.cc usage_test.cc
+  LIBRARIES tensorwire::weights tensorwire::records protobuf::libprotobuf)
 add_dependencies(cli_tests tensorwire_cli)
 target_compile_definitions(cli_tests PRIVATE CLI_PROGRAM="$<TARGET_FILE:tensorwire_cli>")
 
@@ -17,3 +17,5 @@ foreach(type_from Detection ShippedSchema DescriptorSet)
     endif()
   endforeach()
 endforeach()
+add_test(NAME cli.StreamCorpus COMMAND cli_tests --gtest_filter=StreamCorpus.*)
+set_tests_properties(cli.StreamCorpus PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED" LABELS exhaustive)

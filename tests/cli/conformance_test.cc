@@ -41,6 +41,9 @@ Listing listing_of(const Outcome& outcome) {
     // Sizes are taken from the text, since a JSON parser rounds those above 2^53.
     at = outcome.out.find('[', outcome.out.find("\"shape\": ", at));
     const std::string shape = outcome.out.substr(at, outcome.out.find(']', at) + 1 - at);
+    // The manifests list TensorProtos alone.
+    const std::string& encoding = fields.at("encoding").string_value();
+    if (encoding == "sparse" || encoding == "attribute") continue;
     const auto& crc = fields.at("crc32");
     listing.insert({fields.at("path").string_value(), fields.at("dtype").string_value(), shape,
                     crc.has_null_value() ? "-" : crc.string_value()});

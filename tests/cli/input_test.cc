@@ -65,7 +65,6 @@ TEST_F(Inputs, OtherKindsOfFileAreNamed) {
       {"\xef\xbb\xbf \r\n", "it is empty"},
       {"\x1f\x8b\x08\0\0\0\0\0"sv, "gzip"},
       {"PK\3\4\x14\0\0\0"sv, "zip archive"},
-      {"\x18\0\0\0\0\0\0\0\xa3\x7f\x4b\x22\x09"sv, "TFRecord"},
       {"version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n", "Git LFS"},
       {"\n\n<!DOCTYPE html>\n<html>", "HTML"},
       {"\x1c\0\0\0TFL3\x14\0"sv, "TensorFlow Lite"},
@@ -92,13 +91,13 @@ TEST_F(Inputs, TheContentDecidesTheTypeAndNotTheName) {
   EXPECT_TRUE(prints(run_command({"list", misnamed}), "tensorflow.GraphDef: 4 tensors"));
 }
 
-TEST_F(Inputs, AnAmbiguousFileIsNeverGuessedAt) {
+TEST_F(Inputs, AnAmbiguousFileIsReadOnlyIfEveryTypeGivesTheSameTensors) {
   const std::string_view one_onnx_tensor_in_field_3 = "\x10\x01\x1a\x05\x10\x02\x4a\x01\x07";
-  EXPECT_TRUE(refuses(run_on("list", one_onnx_tensor_in_field_3),
-                      "--type:\n  onnx.SequenceProto\n  onnx.OptionalProto\n"));
+  EXPECT_TRUE(prints(run_on("list", one_onnx_tensor_in_field_3), "1 tensor"));
   EXPECT_TRUE(prints(run_on("list", one_onnx_tensor_in_field_3, {"--type", "onnx.OptionalProto"}),
                      "tensor_value "));
-  EXPECT_TRUE(refuses(run_on("list", "\x0a\x09no_tensor\x10\x01"), "ambiguous"));
+  EXPECT_TRUE(refuses(run_on("list", "\x0a\x09no_tensor\x10\x01"),
+                      "--type:\n  onnx.SequenceProto\n  onnx.OptionalProto\n"));
 }
 
 TEST_F(Inputs, AWrongTypeIsPointedOut) {

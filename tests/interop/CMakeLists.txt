@@ -1,5 +1,5 @@
 set(TENSORWIRE_INTEROP_PYTHON "" CACHE FILEPATH
-  "A Python with tensorflow, onnx and grpcio, for the interop tests")
+  "A Python with tensorflow, onnx, safetensors, grpcio and tritonclient, for the interop tests")
 
 add_executable(interop_writer writer.cc)
 target_link_libraries(interop_writer PRIVATE tensorwire::protobuf tensorwire::protos)
@@ -15,5 +15,6 @@ endfunction()
 
 if(TENSORWIRE_INTEROP_PYTHON)
   tensorwire_interop_test(readers interop_writer)
+  tensorwire_interop_test(weights tensorwire_cli)
   tensorwire_interop_test(grpcio predict_server)
 endif()

@@ -1,0 +1,13 @@
+tensorwire_test_program(weights_tests
+  SOURCES conformance_test.cc faults_test.cc large_test.cc read_test.cc save_test.cc
+  LIBRARIES tensorwire::weights tensorwire::eigen)
+target_include_directories(weights_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+add_test(NAME weights COMMAND weights_tests --gtest_filter=-*Outside*:Huge*)
+add_test(NAME weights.corpus COMMAND weights_tests --gtest_filter=*Outside*)
+set_tests_properties(weights.corpus PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
+add_test(NAME weights.huge COMMAND weights_tests --gtest_filter=Huge*)
+set_tests_properties(weights.huge PROPERTIES LABELS exhaustive)
+
+target_compile_definitions(fuzz_targets PRIVATE TENSORWIRE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+tensorwire_fuzz_targets(NAMES safetensors npz checkpoint model
+  SOURCES ${CMAKE_CURRENT_SOURCE_DIR}/fuzz_targets.cc LIBRARIES tensorwire::weights)
