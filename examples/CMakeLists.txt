@@ -19,11 +19,13 @@ function(tensorwire_checked_example name)
     "-DRUN=$<TARGET_FILE:${name}>;${ARGN}" -P ${PROJECT_SOURCE_DIR}/tests/examples/check_output.cmake)
 endfunction()
 
-tensorwire_example(demo)
-target_compile_definitions(demo PRIVATE
-  SAMPLES="${samples}" DEFAULT_OUTPUT="${CMAKE_CURRENT_BINARY_DIR}/scores.pb")
-# It compares its own results, and fails if they differ.
-add_test(NAME examples.demo COMMAND demo)
+if(TARGET tensorwire::weights)
+  tensorwire_example(demo tensorwire::weights)
+  target_compile_definitions(demo PRIVATE
+    SAMPLES="${samples}" DEFAULT_OUTPUT="${CMAKE_CURRENT_BINARY_DIR}/scores.pb")
+  # It compares its own results, and fails if they differ.
+  add_test(NAME examples.demo COMMAND demo)
+endif()
 
 tensorwire_checked_example(dense_layer
   ${samples}/frozen_graph.pb dense/kernel dense/bias ${samples}/features.pb)

@@ -1,5 +1,5 @@
-// Takes tensors that TensorFlow wrote from wire bytes to Eigen and back to a file, then times their
-// decoding beside protobuf's.
+// Runs a Keras model in Eigen, takes tensors that TensorFlow wrote from wire bytes to Eigen and
+// back to a file, then times their decoding beside protobuf's.
 
 #include <algorithm>
 #include <chrono>
@@ -15,12 +15,35 @@
 #include "read_file.h"
 #include "tensorwire/eigen.h"
 #include "tensorwire/tensor.pb.h"
+#include "tensorwire/weights.h"
 
 namespace tw = tensorwire;
 
 namespace {
 
 std::filesystem::path sample(const char* name) { return std::filesystem::path(SAMPLES) / name; }
+
+void run_keras_model() {
+  const tw::NamedTensors weights = tw::map_weights(sample("keras_model")).value();
+  std::puts("Mapped from a Keras SavedModel:");
+  for (const auto& [name, tensor] : weights) {
+    std::printf("  %-26s %s\n", name.c_str(), to_string(tensor.shape()).c_str());
+  }
+  const auto dense = [&](const Eigen::MatrixXf& x, const std::string& layer) -> Eigen::MatrixXf {
+    const auto kernel = weights.matrix<float>(layer + "/kernel").value();
+    return (x * kernel).rowwise() + weights.vector<float>(layer + "/bias").value().transpose();
+  };
+  const tw::Tensor features = tw::load(sample("features.pb")).value();
+  const Eigen::MatrixXf hidden =
+      dense(tw::as_matrix<float>(features).value(), "classifier/hidden").cwiseMax(0.0F);
+  Eigen::MatrixXf scores = dense(hidden, "classifier/output").array().exp();
+  for (auto row : scores.rowwise()) row /= row.sum();
+
+  const tw::Tensor expected = tw::load(sample("keras_output.pb")).value();
+  const float error = (scores - tw::as_matrix<float>(expected).value()).cwiseAbs().maxCoeff();
+  if (!(error < 1e-5F)) throw std::runtime_error("TensorFlow's output is different");
+  std::printf("  its forward pass in Eigen matches TensorFlow's output to %.1g\n\n", error);
+}
 
 tw::Tensor load_sample(const char* name, const tw::DecodeOptions& options = {}) {
   tw::Tensor tensor = tw::load(sample(name), options).value();
@@ -110,6 +133,7 @@ void compare_speed() {
 }  // namespace
 
 int main(int argc, char** argv) try {
+  run_keras_model();
   compute_and_save(argc > 1 ? argv[1] : DEFAULT_OUTPUT);
   compare_speed();
 } catch (const std::exception& error) {

@@ -91,11 +91,28 @@ def write_requests(random: np.random.Generator) -> None:
     write_lines("request_stream.txt", [*lines, "4 requests; the tensors' memory moved 0 times"])
 
 
+def write_keras_model(random: np.random.Generator) -> None:
+    layers = tf.keras.layers
+    model = tf.keras.Sequential(
+        [
+            tf.keras.Input((6,)),
+            layers.Dense(16, "relu", name="hidden"),
+            layers.Dense(3, "softmax", name="output"),
+        ],
+        name="classifier",
+    )
+    model.set_weights([random.normal(0, 1, weight.shape) for weight in model.weights])
+    model.export(str(FOLDER / "keras_model"), verbose=False)
+    features = tf.io.parse_tensor((FOLDER / "features.pb").read_bytes(), tf.float32)
+    (FOLDER / "keras_output.pb").write_bytes(serialized(model(features).numpy()))
+
+
 def main() -> None:
     random = np.random.default_rng(1)
     write_demo_tensors(random)
     write_frozen_graph(random)
     write_requests(random)
+    write_keras_model(random)
 
 
 if __name__ == "__main__":
