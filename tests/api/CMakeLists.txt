@@ -6,3 +6,21 @@ if(TARGET tensorwire::protobuf)
   target_link_libraries(api_tests PRIVATE tensorwire::protobuf)
 endif()
 add_test(NAME api COMMAND api_tests)
+
+if(NOT CMAKE_CROSSCOMPILING)
+  add_executable(no_exceptions no_exceptions.cc)
+  target_compile_options(no_exceptions PRIVATE -fno-exceptions -O0)
+  target_link_libraries(no_exceptions PRIVATE tensorwire::core)
+  foreach(layer eigen protobuf)
+    if(TARGET tensorwire::${layer})
+      target_link_libraries(no_exceptions PRIVATE tensorwire::${layer})
+      target_compile_definitions(no_exceptions PRIVATE WITH_${layer})
+    endif()
+  endforeach()
+  add_test(NAME api.no_exceptions COMMAND sh -c "$<TARGET_FILE:no_exceptions> 2>&1; echo status $?")
+  set_tests_properties(api.no_exceptions PROPERTIES
+    PASS_REGULAR_EXPRESSION "tensorwire: [^\n]*absent: cannot open.*status 134")
+
+  add_test(NAME api.older_standard COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_older_standard
+    ${CMAKE_CXX_COMPILER} ${PROJECT_SOURCE_DIR}/include)
+endif()

@@ -1,6 +1,8 @@
+#include <fcntl.h>
 #include <gtest/gtest.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -71,6 +73,36 @@ TEST_P(Save, KeepsPermissionsAndGivesANewFileTheUsualOnes) {
   fs::permissions(file_, fs::perms{0640});
   save(file_, new_).value();
   EXPECT_EQ(fs::status(file_).permissions(), fs::perms{0640});
+}
+
+TEST_P(Save, KeepsAnAccessListAndExtendedAttributes) {
+  // Mode 600 plus one named user. An entry is a kind, the rights and an id.
+  const std::uint32_t none = UINT32_MAX;
+  const std::uint32_t list[] = {2,    0x60001, none, 0x40002, 12345, 0x4,
+                                none, 0x40010, none, 0x20,    none};
+  const char* const acl = "system.posix_acl_access";
+  if (setxattr(file_.c_str(), acl, list, sizeof list, 0) != 0 ||
+      setxattr(file_.c_str(), "user.origin", "a", 1, 0) != 0) {
+    GTEST_SKIP() << "this file system has no access lists or attributes";
+  }
+  ASSERT_TRUE(save(file_, new_));
+  std::uint32_t kept[std::size(list)] = {};
+  EXPECT_EQ(getxattr(file_.c_str(), acl, kept, sizeof kept), static_cast<ssize_t>(sizeof list));
+  EXPECT_TRUE(std::ranges::equal(kept, list));
+  EXPECT_EQ(getxattr(file_.c_str(), "user.origin", nullptr, 0), 1);
+}
+
+TEST_P(Save, WritesAnOpenDescriptorInPlaceEvenIfItsFileHasNoName) {
+  const int descriptor = open(folder_.write("log", "earlier").c_str(), O_RDWR | O_APPEND);
+  const std::string number = std::to_string(descriptor);
+  const std::string wire = *encode(old_, {.align = true});
+  ASSERT_TRUE(save("/dev/fd/" + number, old_));
+  EXPECT_EQ(file_content(folder_ / "log"), "earlier" + wire);
+  remove(folder_ / "log");
+  ASSERT_TRUE(save("/proc/self/fd/" + number, old_));
+  EXPECT_EQ(file_content("/dev/fd/" + number), "earlier" + wire + wire);
+  close(descriptor);
+  expect_only_the_old_file();
 }
 
 TEST_P(Save, LeavesAReadOnlyFile) {
