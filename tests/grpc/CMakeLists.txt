@@ -22,7 +22,7 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
 endif()
 
 # The manual's examples must compile.
-set(examples "")
+set(examples "// NOLINTBEGIN(readability-duplicate-include)\n")
 foreach(page IN ITEMS ${PROJECT_SOURCE_DIR}/docs/grpc.md ${PROJECT_SOURCE_DIR}/docs/serving.md)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
   file(READ ${page} rest)
@@ -31,7 +31,8 @@ foreach(page IN ITEMS ${PROJECT_SOURCE_DIR}/docs/grpc.md ${PROJECT_SOURCE_DIR}/d
     set(rest "${CMAKE_MATCH_2}")
   endwhile()
 endforeach()
-file(CONFIGURE OUTPUT manual_examples.cc CONTENT "@examples@" @ONLY)
+file(CONFIGURE OUTPUT manual_examples.cc @ONLY
+  CONTENT "@examples@// NOLINTEND(readability-duplicate-include)\n")
 target_sources(grpc_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/manual_examples.cc)
 
 # As for the library.

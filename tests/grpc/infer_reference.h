@@ -48,10 +48,10 @@ inline Elements raw_elements(DType dtype, std::string_view entry) {
 }
 
 inline std::size_t value_count(const proto::inference::InferTensorContents& all) {
-  return static_cast<std::size_t>(all.bool_contents_size() + all.int_contents_size() +
-                                  all.int64_contents_size() + all.uint_contents_size() +
-                                  all.uint64_contents_size() + all.fp32_contents_size() +
-                                  all.fp64_contents_size() + all.bytes_contents_size());
+  const int count = all.bool_contents_size() + all.int_contents_size() + all.int64_contents_size() +
+                    all.uint_contents_size() + all.uint64_contents_size() +
+                    all.fp32_contents_size() + all.fp64_contents_size() + all.bytes_contents_size();
+  return static_cast<std::size_t>(count);
 }
 
 template <class T, class Values>

@@ -132,7 +132,7 @@ class InferTensorsWriter {
       auto values = ValueWriter::size(item.tensor.view(), rules_, is_raw_ ? Form::raw : Form::typed,
                                       dtype_of_item(item));
       TW_TRY(values);
-      item.values.emplace(std::move(*values));
+      item.values.emplace(*values);
       return {};
     });
   }

@@ -43,8 +43,8 @@ class CallState {
         call.state_ = state;
         handler(context, std::move(call));
       } catch (...) {
-        const grpc::Status status = responder->status_of_exception(state->is_request());
-        state->end([&] { return status; });
+        grpc::Status status = responder->status_of_exception(state->is_request());
+        state->end([&] { return std::move(status); });
       }
       return state->call_.get();
     };
