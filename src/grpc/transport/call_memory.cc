@@ -16,9 +16,13 @@ constexpr std::chrono::seconds calm_period(1);
 // Searching every heap stalls other threads' malloc, so it takes more to be worth that.
 constexpr std::size_t peak_worth_a_search = std::size_t{16} << 20;
 
-// After a burst, a few small calls are proof enough, though not twice in one period.
+// A few small calls show that traffic has fallen. After a burst they need no wait, though they
+// release only once in a period.
 constexpr std::size_t peak_of_a_burst = std::size_t{96} << 20;
-constexpr int calm_refunds_after_a_burst = 8;
+constexpr int refunds_that_show_calm = 8;
+
+// Short of a burst, silence may be only the pause between two large calls.
+constexpr std::chrono::seconds longest_pause(10);
 
 }  // namespace
 
@@ -73,9 +77,8 @@ void CallMemory::refund(std::size_t size) {
   if (was_busy || size >= peak_worth_releasing) {
     calm_refunds_ = 0;
     last_busy_ = Clock::now();
-  } else if (peak_ >= peak_of_a_burst && calm_refunds_ < calm_refunds_after_a_burst &&
-             ++calm_refunds_ == calm_refunds_after_a_burst &&
-             Clock::now() - last_release_ >= calm_period) {
+  } else if (calm_refunds_ < refunds_that_show_calm && ++calm_refunds_ == refunds_that_show_calm &&
+             peak_ >= peak_of_a_burst && Clock::now() - last_release_ >= calm_period) {
     release_idle_memory(lock);
   }
 }
@@ -83,9 +86,10 @@ void CallMemory::refund(std::size_t size) {
 void CallMemory::watch_for_silence() {
   std::unique_lock lock(mutex_);
   while (!stopping_) {
+    const bool may_be_a_pause = peak_ < peak_of_a_burst && calm_refunds_ < refunds_that_show_calm;
     if (peak_ < peak_worth_releasing) {
       wake_.wait(lock);
-    } else if (is_busy()) {
+    } else if (is_busy() || (may_be_a_pause && Clock::now() < last_busy_ + longest_pause)) {
       wake_.wait_for(lock, calm_period);
     } else if (const auto due = last_busy_ + calm_period; Clock::now() < due) {
       wake_.wait_until(lock, due);
@@ -100,6 +104,7 @@ void CallMemory::release_idle_memory(std::unique_lock<std::mutex>& lock) {
   const bool searches = peak_ >= peak_worth_a_search;
   // gRPC may not yet have freed all of a burst, so the watcher looks once more.
   peak_ = std::max(in_flight_, peak_ >= peak_of_a_burst ? peak_worth_a_search : 0);
+  calm_refunds_ = refunds_that_show_calm;
   last_busy_ = last_release_ = Clock::now();
   lock.unlock();
   blocks_->clear();
