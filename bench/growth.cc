@@ -1,34 +1,15 @@
-#include <algorithm>
-#include <cstdio>
-#include <ctime>
-#include <functional>
-#include <protozero/pbf_writer.hpp>
-#include <string>
+#include "growth.h"
+
+#include <memory>
 #include <vector>
 
-#include "memory_use.h"
 #include "tensorwire/eager.pb.h"
 #include "tensorwire/graph.pb.h"
 #include "tensorwire/message.h"
 #include "tensorwire/serving.pb.h"
 
-// Shows that time and memory grow linearly on awkward input, by running each case at two sizes.
 namespace tensorwire::bench {
 namespace {
-
-using Work = std::function<void()>;
-
-std::string nested(std::uint32_t number, const std::string& bytes) {
-  std::string field;
-  protozero::pbf_writer(field).add_bytes(number, bytes);
-  return field;
-}
-
-std::string times(std::size_t count, const std::string& bytes) {
-  std::string all;
-  while (count-- > 0) all += bytes;
-  return all;
-}
 
 // A vector's dtype and shape, with no values.
 std::string header(DType dtype, std::size_t count) {
@@ -59,6 +40,7 @@ Work one_byte_slices(std::size_t count) {
   const auto wire = std::make_shared<const std::string>(
       nested(2, header(DType::int64, count / 2) + nested(10, times(count / 2, "\xac\x02"))));
   std::vector<Bytes> slices;
+  slices.reserve(wire->size());
   for (const char& byte : *wire) slices.push_back(std::as_bytes(std::span(&byte, 1)));
   return [wire, slices = std::move(slices)] {
     proto::eager::QueueResponse rest;
@@ -98,32 +80,63 @@ Work deep_variants(std::size_t count) {
   return round_trip<proto::eager::QueueResponse>(times(count, nested(2, tensor)));
 }
 
-struct Cost {
-  double seconds = 1e9;
-  double mebibytes = 0;
-};
-
-Cost cost_of(const Work& work) {
-  Cost cost;
-  for (int repetition = 0; repetition < 2; ++repetition) {
-    const std::size_t peak = peak_memory([&] {
-      const std::clock_t start = std::clock();
-      work();
-      cost.seconds =
-          std::min(cost.seconds, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
-    });
-    cost.mebibytes = static_cast<double>(peak) / (1 << 20);
-  }
-  return cost;
+// One node whose only tensor is a scalar, with much that protobuf merges or drops.
+std::string node_of(const std::string& fields) { return nested(1, fields); }
+std::string attribute_of(const std::string& value) {
+  return nested(5, nested(1, "k") + nested(2, value));
 }
 
-void report(const char* name, std::size_t size, Work (*prepare)(std::size_t)) {
-  const Cost small = cost_of(prepare(size));
-  const Cost large = cost_of(prepare(10 * size));
-  std::printf("| %s | %zu | %.3f s, %.0f MiB | %.3f s, %.0f MiB | %.1f× | %.1f× |\n", name, size,
-              small.seconds, small.mebibytes, large.seconds, large.mebibytes,
-              large.seconds / small.seconds, large.mebibytes / small.mebibytes);
-  std::fflush(stdout);
+Work parse_graph(std::string wire) {
+  return [wire = std::move(wire)] {
+    proto::GraphDef rest;
+    if (parse(wire, rest).value().size() != 1) throw std::runtime_error("expected one tensor");
+  };
+}
+
+Work empty_repeats(std::size_t count) {
+  return parse_graph(node_of(attribute_of(nested(8, tiny_tensor()) + times(count, nested(8, "")))));
+}
+
+Work repeated_map_values(std::size_t count) {
+  return parse_graph(
+      node_of(nested(5, nested(2, nested(8, tiny_tensor())) + times(count, nested(2, "")))));
+}
+
+Work oneof_flips(std::size_t count) {
+  return parse_graph(node_of(
+      attribute_of(times(count / 2, nested(8, "") + "\x18\x01") + nested(8, tiny_tensor()))));
+}
+
+Work empty_map_entries(std::size_t count) {
+  return parse_graph(node_of(attribute_of(nested(8, tiny_tensor())) + times(count, nested(5, ""))));
+}
+
+// Each TensorRef has its whole path, so past the fill limit they are refused.
+Work under_a_long_key(std::size_t count) {
+  const std::string list = nested(1, times(count, nested(8, tiny_tensor())));
+  return [wire = node_of(nested(5, nested(1, std::string(200'000, 'k')) + nested(2, list)))] {
+    const auto refs = find_tensors(wire, *proto::GraphDef::descriptor());
+    if (!refs && refs.error().code != ErrorCode::limit_exceeded) refs.value();
+  };
+}
+
+// In an order that is neither the set's nor its reverse.
+template <bool erases>
+Work each_of_a_set(std::size_t count) {
+  std::string wire;
+  for (std::size_t i = 0; i < count; ++i) {
+    wire += node_of(nested(1, std::to_string(i)) + attribute_of(nested(8, tiny_tensor())));
+  }
+  proto::GraphDef rest;
+  return [parsed = parse(wire, rest).value(), count] {
+    TensorSet tensors = parsed;
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::string name = std::to_string(i * 7919 % count);
+      const bool found = erases ? tensors.erase("node[" + name + "].attr[\"k\"].tensor")
+                                : tensors.find_by_name(name) != nullptr;
+      if (!found) throw std::runtime_error("no tensor " + name);
+    }
+  };
 }
 
 }  // namespace
@@ -131,12 +144,19 @@ void report(const char* name, std::size_t size, Work (*prepare)(std::size_t)) {
 
 int main() {
   using namespace tensorwire::bench;
-  std::puts("| Input | N | At N | At 10 N | Time | Memory |\n|---|---|---|---|---|---|");
+  start_table();
   report("N one-value runs", 2'000'000, one_value_runs);
   report("N one-byte slices", 2'000'000, one_byte_slices);
-  report("N tiny tensors in a list", 200'000, tiny_tensors);
-  report("N tiny tensors in a map", 200'000, tiny_inputs);
+  report("N tiny tensors in a list", 100'000, tiny_tensors);
+  report("N tiny tensors in a map", 100'000, tiny_inputs);
   report("N nodes, each 93 levels deep", 2'000, deep_nodes);
   report("1,000 nodes, each N levels deep", 90, deeper_nodes);
   report("N variants, each 45 tensors deep", 500, deep_variants);
+  report("N empty repeats of a tensor field", 10'000'000, empty_repeats);
+  report("N empty repeats of a map entry's value", 10'000'000, repeated_map_values);
+  report("N flips of a oneof", 10'000'000, oneof_flips);
+  report("N empty map entries", 10'000'000, empty_map_entries);
+  report("N tensors found under a 200 KB key", 1'000, under_a_long_key);
+  report("`find_by_name` of each of N tensors", 40'000, each_of_a_set<false>);
+  report("`erase` of each of N tensors", 40'000, each_of_a_set<true>);
 }
