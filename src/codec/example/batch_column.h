@@ -34,9 +34,13 @@ struct BatchColumn {
 
   /// Ends a row whose `count` elements have been written at next().
   void end_row(std::size_t count) {
+    end_fixed_row(count);
+    if (is_ragged()) splits[rows] = static_cast<std::int64_t>(size);
+  }
+
+  void end_fixed_row(std::size_t count) {
     size += count;
     ++rows;
-    if (is_ragged()) splits[rows] = static_cast<std::int64_t>(size);
   }
 
   /// Forgets the last row.

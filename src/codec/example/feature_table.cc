@@ -59,15 +59,16 @@ Result<FeatureTable> FeatureTable::make(std::vector<FeatureSpec> specs) {
   std::ranges::sort(specs, {}, &FeatureSpec::name);
   FeatureTable table;
   constexpr std::size_t slots_per_feature = 16;
-  table.slots.assign(std::bit_ceil(slots_per_feature * specs.size()), absent);
+  table.slots.assign(std::bit_ceil(slots_per_feature * specs.size() + 2), absent);
   table.slot_mask = table.slots.size() - 1;
+  table.slot_shift = std::countl_zero(table.slot_mask);
   for (const FeatureSpec& spec : specs) {
     if (table.find(spec.name) != absent) {
       return in_feature(spec.name, fail(ErrorCode::invalid_tensor, 0, "it is asked for twice"));
     }
     auto wanted = checked_spec(spec);
     if (!wanted) return in_feature(spec.name, std::move(wanted).error());
-    std::size_t slot = table.digests.emplace_back(spec.name).hash();
+    std::size_t slot = table.digests.emplace_back(spec.name).hash() >> table.slot_shift;
     while (table.slots[slot & table.slot_mask] != absent) ++slot;
     table.slots[slot & table.slot_mask] = static_cast<std::uint32_t>(table.features.size());
     table.features.push_back(std::move(*wanted));

@@ -24,7 +24,7 @@ struct WantedFeature {
 
 /// What a name is looked up by. For one of up to 16 bytes, `size`, `head` and `tail` are all of it.
 struct NameDigest {
-  explicit NameDigest(std::string_view name) : size(name.size()) {
+  [[gnu::always_inline]] explicit NameDigest(std::string_view name) : size(name.size()) {
     const char* const text = name.data();
     if (size >= 8) {
       head = load<std::uint64_t>(text);
@@ -40,7 +40,10 @@ struct NameDigest {
     }
   }
 
-  std::uint64_t hash() const { return mix(mix(head ^ size << 58) ^ tail ^ middle); }
+  /// Only its top bits are good.
+  std::uint64_t hash() const {
+    return (head + size) * 0x9e3779b97f4a7c15 + (tail ^ middle) * 0xd6e8feb86659fd93;
+  }
 
   std::size_t size;
   std::uint64_t head = 0;
@@ -70,7 +73,7 @@ struct FeatureTable {
 
   [[gnu::always_inline]] std::uint32_t find(std::string_view name) const {
     const NameDigest digest(name);
-    for (std::size_t slot = digest.hash();; ++slot) {
+    for (std::size_t slot = digest.hash() >> slot_shift;; ++slot) {
       const std::uint32_t index = slots[slot & slot_mask];
       if (index == absent) return absent;
       const NameDigest& known = digests[index];
@@ -85,6 +88,7 @@ struct FeatureTable {
   std::vector<NameDigest> digests;
   std::vector<std::uint32_t> slots;  // mostly `absent`, so that the first try nearly always settles
   std::size_t slot_mask = 0;
+  int slot_shift = 0;
 };
 
 }  // namespace tensorwire::detail

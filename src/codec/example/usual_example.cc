@@ -141,28 +141,60 @@ bool read_usual_strings(const std::byte* at, const std::byte* end, BatchColumn& 
   return true;
 }
 
-// `readable` is where the Example ends.
 [[gnu::always_inline]] inline bool read_usual_list(const std::byte* at, const std::byte* end,
-                                                   const std::byte* readable, BatchColumn& column) {
+                                                   BatchColumn& column) {
   if (column.kind == ListKind::bytes) return read_usual_strings(at, end, column);
   if (at != end && !enter_last_field(at, end, nested_tag(first_field))) return false;
-  const Bytes run(at, end);
-  if (column.row_size == 1) {
+  return column.kind == ListKind::floats ? read_usual_floats({at, end}, column)
+                                         : read_usual_integers({at, end}, column);
+}
+
+// Reads a Feature field that holds one number. Its three lengths all follow from the number's size,
+// so one comparison checks them and their tags:
+//
+//   12 size+4   1a size+2   0a size   number
+//
+// `readable` is where the Example ends.
+[[gnu::always_inline]] inline bool read_lone_number(const std::byte* at, const std::byte* end,
+                                                    const std::byte* readable,
+                                                    BatchColumn& column) {
+  constexpr std::size_t framing_size = 6;
+  const std::size_t size = static_cast<std::size_t>(end - at) - framing_size;
+  if (size - 1 >= max_varint_size || column.row_size != 1) return false;
+  std::uint64_t framing = 0;
+  std::memcpy(&framing, at - 2, sizeof framing);  // the key's field is at least that long
+  const auto is_framed_as = [&](ListKind kind) {
+    const std::uint64_t empty = nested_tag(feature_field) | 4 << 8 |
+                                nested_tag(static_cast<std::uint32_t>(kind)) << 16 | 2 << 24 |
+                                std::uint64_t{nested_tag(first_field)} << 32;
+    return framing >> 16 == empty + size * 0x010001000100;
+  };
+  at += framing_size;
+  if (column.dtype == DType::int64) {
     std::uint64_t value = 0;
-    if (column.dtype == DType::float32 && run.size() == sizeof(float)) {
-      std::memcpy(column.next(), at, sizeof(float));
-      column.end_row(1);
-      return true;
+    if (!is_framed_as(ListKind::integers) || readable - at < max_varint_size ||
+        !read_lone_varint(at, size, value)) {
+      return false;
     }
-    if (column.dtype == DType::int64 && run.size() - 1 < max_varint_size &&
-        readable - at >= max_varint_size && read_lone_varint(at, run.size(), value)) {
-      std::memcpy(column.next(), &value, sizeof value);
-      column.end_row(1);
-      return true;
-    }
+    std::memcpy(column.elements + column.size * sizeof value, &value, sizeof value);
+  } else {
+    if (column.dtype != DType::float32 || size != sizeof(float) || !is_framed_as(ListKind::floats))
+      return false;
+    std::memcpy(column.elements + column.size * sizeof(float), at, sizeof(float));
   }
-  return column.kind == ListKind::floats ? read_usual_floats(run, column)
-                                         : read_usual_integers(run, column);
+  column.end_fixed_row(1);
+  return true;
+}
+
+// Counting ends in a plain loop, so a short run is quicker to decode.
+bool are_sound_varints(const std::byte* at, std::size_t size) {
+  // In up to ten bytes, no varint can be too long.
+  if (size <= max_varint_size) return size == 0 || at[size - 1] < std::byte{0x80};
+  std::array<std::byte, 1024> low_bits;
+  const simd::Kernels& kernels = simd::active();
+  if (size > low_bits.size()) return kernels.count_varints(at, size).bytes == size;
+  const auto decode = kernels.decode_varints[static_cast<std::size_t>(simd::VarintTarget::bits8)];
+  return decode(at, size, low_bits.data(), low_bits.size()).bytes == size;
 }
 
 // Whether protobuf would accept the Feature of an entry that is not wanted.
@@ -170,6 +202,7 @@ bool read_usual_strings(const std::byte* at, const std::byte* end, BatchColumn& 
                                         const std::byte* end) {
   const bool is_ascii = std::ranges::all_of(name, [](char c) { return (c & 0x80) == 0; });
   if (!is_ascii && !is_utf8(name)) return false;
+  if (!enter_last_field(at, end, nested_tag(feature_field))) return false;
   if (at == end) return true;
   const auto number = static_cast<std::uint32_t>(*at) >> 3;
   if (number - 1 >= 3 || !enter_last_field(at, end, nested_tag(number))) return false;
@@ -177,12 +210,7 @@ bool read_usual_strings(const std::byte* at, const std::byte* end, BatchColumn& 
   for (std::size_t size = 0; at != end; at += size) {
     if (!enter_field(at, end, nested_tag(first_field), size)) return false;
     if (kind == ListKind::floats && size % sizeof(float) != 0) return false;
-    if (kind != ListKind::integers || size == 0) continue;
-    // In up to ten bytes, no varint can be too long.
-    if (size <= max_varint_size ? at[size - 1] >= std::byte{0x80}
-                                : simd::active().count_varints(at, size).bytes != size) {
-      return false;
-    }
+    if (kind == ListKind::integers && !are_sound_varints(at, size)) return false;
   }
   return true;
 }
@@ -205,7 +233,6 @@ std::optional<std::size_t> read_usual_example(Bytes example, std::size_t row,
     if (!enter_field(at, next, nested_tag(first_field), size)) return std::nullopt;
     const std::string_view name(reinterpret_cast<const char*>(at), size);
     at += size;
-    if (!enter_last_field(at, next, nested_tag(feature_field))) return std::nullopt;
 
     const std::uint32_t index = table.find(name);
     if (index == FeatureTable::absent) {
@@ -214,10 +241,13 @@ std::optional<std::size_t> read_usual_example(Bytes example, std::size_t row,
     }
     BatchColumn& column = columns[index];
     if (column.rows != row) return std::nullopt;
-    if (at == next) continue;  // a Feature with no list counts as absent
-    if (!enter_last_field(at, next, nested_tag(static_cast<std::uint32_t>(column.kind))) ||
-        !read_usual_list(at, next, last, column)) {
-      return std::nullopt;
+    if (!read_lone_number(at, next, last, column)) {
+      if (!enter_last_field(at, next, nested_tag(feature_field))) return std::nullopt;
+      if (at == next) continue;  // a Feature with no list counts as absent
+      if (!enter_last_field(at, next, nested_tag(static_cast<std::uint32_t>(column.kind))) ||
+          !read_usual_list(at, next, column)) {
+        return std::nullopt;
+      }
     }
     ++found;
   }
