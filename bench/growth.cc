@@ -11,10 +11,12 @@
 namespace tensorwire::bench {
 namespace {
 
-// A vector's dtype and shape, with no values.
-std::string header(DType dtype, std::size_t count) {
-  return encode(Tensor::allocate(dtype, Shape{count}).value(), {.encoding = Encoding::compact})
-      .value();
+// The dtype and shape of an int64 vector, with no values.
+std::string header(std::size_t count) {
+  proto::TensorProto tensor;
+  tensor.set_dtype(proto::DT_INT64);
+  tensor.mutable_tensor_shape()->add_dim()->set_size(static_cast<std::int64_t>(count));
+  return tensor.SerializeAsString();
 }
 
 std::string tiny_tensor() {
@@ -31,14 +33,12 @@ Work round_trip(std::string wire, int max_depth = Limits().max_depth) {
 }
 
 Work one_value_runs(std::size_t count) {
-  return [wire = header(DType::int64, count) + times(count, nested(10, "\xac\x02"))] {
-    decode(wire).value();
-  };
+  return [wire = header(count) + times(count, nested(10, "\xac\x02"))] { decode(wire).value(); };
 }
 
 Work one_byte_slices(std::size_t count) {
   const auto wire = std::make_shared<const std::string>(
-      nested(2, header(DType::int64, count / 2) + nested(10, times(count / 2, "\xac\x02"))));
+      nested(2, header(count / 2) + nested(10, times(count / 2, "\xac\x02"))));
   std::vector<Bytes> slices;
   slices.reserve(wire->size());
   for (const char& byte : *wire) slices.push_back(std::as_bytes(std::span(&byte, 1)));

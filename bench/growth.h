@@ -1,8 +1,11 @@
 #pragma once
 
 #include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <ctime>
 #include <functional>
@@ -44,8 +47,26 @@ inline Cost cost_of(const Work& work) {
       cost.seconds =
           std::min(cost.seconds, static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
     });
-    cost.mebibytes = static_cast<double>(peak) / (1 << 20);
+    cost.mebibytes = std::max(cost.mebibytes, static_cast<double>(peak) / (1 << 20));
   }
+  return cost;
+}
+
+/// In a process of its own, because blocks that an earlier case left would be reused unseen.
+inline Cost cost_of(Work (*prepare)(std::size_t), std::size_t size) {
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) throw std::runtime_error("cannot make a pipe");
+  Cost cost;
+  const pid_t child = fork();
+  if (child == 0) {
+    cost = cost_of(prepare(size));
+    _exit(write(ends[1], &cost, sizeof cost) == sizeof cost ? 0 : 1);
+  }
+  close(ends[1]);
+  const bool measured = read(ends[0], &cost, sizeof cost) == sizeof cost;
+  close(ends[0]);
+  waitpid(child, nullptr, 0);
+  if (!measured) throw std::runtime_error("the case failed at N = " + std::to_string(size));
   return cost;
 }
 
@@ -57,8 +78,8 @@ inline void start_table() {
 }
 
 inline void report(const char* name, std::size_t size, Work (*prepare)(std::size_t)) {
-  const Cost small = cost_of(prepare(size));
-  const Cost large = cost_of(prepare(10 * size));
+  const Cost small = cost_of(prepare, size);
+  const Cost large = cost_of(prepare, 10 * size);
   std::printf("| %s | %zu | %.3f s, %.0f MiB | %.3f s, %.0f MiB | %.1f× | %.1f× |\n", name, size,
               small.seconds, small.mebibytes, large.seconds, large.mebibytes,
               large.seconds / small.seconds,
