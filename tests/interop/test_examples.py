@@ -17,7 +17,9 @@ def random_rows():
     for size in [0, 1, 2, 127, 128, 70_000, *random.integers(0, 50, 100)]:
         yield {
             "floats": random.normal(0, 1e6, size).astype(np.float32).tolist(),
-            "ids": (random.integers(-(2**63), 2**63, size) >> random.integers(0, 64, size)).tolist(),
+            "ids": (
+                random.integers(-(2**63), 2**63, size) >> random.integers(0, 64, size)
+            ).tolist(),
             "words": [random.bytes(length) for length in random.integers(0, 200, size % 300)],
         }
 
@@ -54,7 +56,9 @@ class Examples(unittest.TestCase):
 
     def test_a_plain_file_is_the_one_that_tensorflow_writes(self):
         self.rewrite("")
-        self.assertTrue((self.folder / "plain").read_bytes() == (self.folder / "input").read_bytes())
+        self.assertTrue(
+            (self.folder / "plain").read_bytes() == (self.folder / "input").read_bytes()
+        )
 
     def test_tensorflow_parses_the_values(self):
         self.rewrite("")

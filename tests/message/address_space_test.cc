@@ -67,34 +67,36 @@ TEST_F(AddressSpaceDeathTest, MemoryThatTheLimitsAllowButTheSystemRefusesIsAnErr
   });
 }
 
-// In each, protobuf itself keeps next to nothing.
+template <class Proto>
+void expect_one_tensor_in_little_memory(const std::string& wire, bool parses = true) {
+  expect_within_memory(4 * wire.size(), [&] {
+    Proto rest;
+    return find_tensors(wire, *Proto::descriptor()).value().size() == 1 &&
+           (!parses || parse(wire, rest).value().size() == 1);
+  });
+}
+
 TEST_F(AddressSpaceDeathTest, WhatProtobufMergesOrDropsTakesUnderFourTimesItsSize) {
   constexpr std::size_t count = 300'000;
   const std::string scalar = tf_header(1, {}) + bytes_field(4, "1234");
   const std::string tensor = bytes_field(8, scalar);
-  const auto node = [](const std::string& fields) { return bytes_field(1, fields); };
-  const auto attribute = [&](const std::string& value) { return node(map_entry(5, "k", value)); };
-  const std::string key = bytes_field(1, "k");
-  for (const std::string& wire : {
-           attribute(tensor + repeated(bytes_field(8, ""), count)),
-           attribute(tensor + repeated(bytes_field(8, number_field(1, 1)), count)),
-           attribute(repeated(bytes_field(8, "") + number_field(3, 1), count) + tensor),
-           node(bytes_field(5, key + bytes_field(2, tensor) + repeated(bytes_field(2, ""), count))),
-           node(map_entry(5, "k", tensor) + repeated(bytes_field(5, ""), count)),
-           node(repeated(map_entry(5, "k", bytes_field(8, "")), count) + map_entry(5, "k", tensor)),
-       }) {
-    expect_within_memory(4 * wire.size(), [&] {
-      proto::GraphDef rest;
-      return parse(wire, rest).value().size() == 1 &&
-             find_tensors(wire, *rest.GetDescriptor()).value().size() == 1;
-    });
-  }
+  const auto expect_of_node = [](const std::string& fields, bool parses = true) {
+    expect_one_tensor_in_little_memory<proto::GraphDef>(bytes_field(1, fields), parses);
+  };
+  expect_of_node(map_entry(5, "k", tensor + repeated(bytes_field(8, ""), count)));
+  expect_of_node(map_entry(5, "k", tensor + repeated(bytes_field(8, number_field(1, 1)), count)));
+  expect_of_node(
+      map_entry(5, "k", repeated(bytes_field(8, "") + number_field(3, 1), count) + tensor));
+  expect_of_node(bytes_field(5, bytes_field(2, tensor) + repeated(bytes_field(2, ""), count)));
 
-  const std::string request = repeated(bytes_field(2, ""), count) + map_entry(2, "", scalar);
-  expect_within_memory(4 * request.size(), [&] {
-    proto::serving::PredictRequest rest;
-    return parse(request, rest).value().size() == 1;
-  });
+  // The newest protobuf itself takes memory for each map entry that is replaced.
+  constexpr bool parses = GOOGLE_PROTOBUF_VERSION < 4022000;
+  const std::string kept = map_entry(5, "k", tensor);
+  expect_of_node(kept + repeated(bytes_field(5, ""), count), parses);
+  expect_of_node(repeated(map_entry(5, "k", bytes_field(8, "")), count) + kept, parses);
+  expect_one_tensor_in_little_memory<proto::serving::PredictRequest>(
+      repeated(bytes_field(2, ""), count) + map_entry(2, "", scalar), parses);
+
   const std::string stream = repeated(bytes_field(2, bytes_field(1, "")), count);
   expect_within_memory(4 * stream.size(), [&] {
     return find_tensors(stream, *proto::inference::ModelStreamInferResponse::descriptor())
@@ -108,6 +110,18 @@ TEST_F(AddressSpaceDeathTest, ALongKeyTakesOnlyTheMemoryOfThePathsThatAreGiven) 
   const std::string wire = bytes_field(1, map_entry(5, std::string(200'000, 'k'), list));
   expect_within_memory(24'000'000, [&] {
     return find_tensors(wire, *proto::GraphDef::descriptor()).value().size() == 100;
+  });
+}
+
+// Protobuf takes about half of that.
+TEST_F(AddressSpaceDeathTest, ATinyTensorsRoundTripTakesUnder900Bytes) {
+  constexpr std::size_t count = 60'000;
+  const std::string wire =
+      repeated(bytes_field(2, tf_header(1, {}) + bytes_field(4, "1234")), count);
+  expect_within_memory(900 * count, [&] {
+    proto::eager::QueueResponse rest;
+    const TensorSet tensors = parse(wire, rest).value();
+    return serialize(rest, tensors).value() == wire;
   });
 }
 

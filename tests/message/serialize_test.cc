@@ -3,6 +3,7 @@
 #include "tensorwire/eager.pb.h"
 #include "tensorwire/hydrosphere.pb.h"
 #include "tensorwire/onnx.pb.h"
+#include "tensorwire/saved_model.pb.h"
 #include "tensorwire/serving.pb.h"
 #include "zoo.pb.h"
 
@@ -97,6 +98,24 @@ TEST(Serialize, SwappedFunctionsAreToldApartByTheirSignatures) {
   const TensorSet tensors = parse(function("f", 1) + function("g", 2), rest).value();
   rest.mutable_function()->SwapElements(0, 1);
   EXPECT_TRUE(refused(serialize(rest, tensors), ErrorCode::invalid_tensor, "another place"));
+}
+
+// Enough that they are found a part at a time: below a shared path, in lists, maps and variants.
+TEST(Serialize, ManyTensorsKeepTheirPathsAndNames) {
+  std::string nodes, entries, variants;
+  for (int i = 100; i < 400; ++i) {
+    const std::string tensor = tf_floats({static_cast<float>(i)});
+    nodes += const_node(std::to_string(i), tensor);
+    entries += map_entry(2, std::to_string(i), tensor);
+    variants += bytes_field(2, tf_header(21, {}) + bytes_field(15, bytes_field(3, tensor)));
+  }
+  const auto round_trip = [](const std::string& wire, auto rest) {
+    const TensorSet tensors = parse(wire, rest).value();
+    return tensors.size() == 300 && serialize(rest, tensors).value() == wire;
+  };
+  EXPECT_TRUE(round_trip(bytes_field(2, bytes_field(2, nodes)), proto::SavedModel()));
+  EXPECT_TRUE(round_trip(entries, proto::serving::PredictRequest()));
+  EXPECT_TRUE(round_trip(variants, proto::eager::QueueResponse()));
 }
 
 TEST(Serialize, AddedTensorsNeedNoStub) {

@@ -50,7 +50,7 @@ class Serializer {
     if (schema.root() == nullptr) return {};
     holes_.reserve(set_.size());
     return Search(Reader(bytes_of(wire_)), reading_.limits)
-        .run(*schema.root(), [this](const Site& site) { return match_site(site); });
+        .run_forgetting(*schema.root(), [this](const Site& site) { return match_site(site); });
   }
 
   /// The paths of added tensors that have no place yet. A parsed one that has none is an error.

@@ -122,6 +122,7 @@ class Planner {
                   Route::Kind::singular, wire_type_of(field)};
       route.target = target_of(field);
       route.labels = &field == label;
+      route.beside_label = label != nullptr;
       if (const auto* oneof = field.real_containing_oneof()) route.oneof = oneof->index();
       if (route.target == nullptr) {
         if (!is_rival(field) && !route.labels) continue;

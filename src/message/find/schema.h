@@ -29,7 +29,8 @@ struct Route {
   std::uint32_t number;
   Kind kind;
   WireType wire_type;
-  bool labels = false;  // names the message, or holds a message that does
+  bool labels = false;        // names the message, or holds a message that does
+  bool beside_label = false;  // its message has such a field
   int oneof = -1;
   std::uint32_t counter = 0;         // repeated fields: its place among them
   const TypePlan* target = nullptr;  // of a map, the type of its values

@@ -25,6 +25,18 @@ class Search {
     return visit_last_list(visit, nullptr);
   }
 
+  /// As run, for a visitor that keeps nothing of a site and needs no order. It mostly holds only a
+  /// few sites at a time.
+  template <class Visit>
+  Status run_forgetting(const TypePlan& type, Visit visit) {
+    TW_TRY(walk_message(message_, type, depth_, allowance_, lists_.emplace_back(), [&] {
+      Status visited = visit_last_list(visit, nullptr);
+      lists_.resize(1);
+      return visited;
+    }));
+    return visit_last_list(visit, nullptr);
+  }
+
   /// How many tensors are not nested in others; known from the first visit on.
   std::size_t outermost_count() const { return lists_.front().size(); }
 

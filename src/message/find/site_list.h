@@ -62,6 +62,13 @@ class SiteList {
 
   std::string_view text(Span span) const { return {text_.data() + span.start, span.size}; }
 
+  void clear() {
+    records_.clear();
+    paths_.clear();
+    piece_steps_.clear();
+    text_.clear();
+  }
+
   std::vector<Record> records_;
   std::vector<Path> paths_;
   std::vector<std::uint8_t> piece_steps_;

@@ -82,6 +82,7 @@ class Walker {
             const Reader element = field.value;
             if (is_free_of_tensors(*route->target, element, depth_left - 1)) break;
             TW_TRY(visit(*route->target, Pieces(&element, 1), &step, depth_left - 1));
+            if (drain) TW_TRY(drain_after(step));
             break;
           }
           case Route::Kind::map:
@@ -120,6 +121,8 @@ class Walker {
     return {};
   }
 
+  std::function<Status()> drain;
+
  private:
   using Record = SiteList::Record;
 
@@ -140,6 +143,21 @@ class Walker {
   }
 
   static std::uint32_t narrowed(std::size_t size) { return static_cast<std::uint32_t>(size); }
+
+  // Sites are complete unless an open message may yet name them.
+  Status drain_after(const Step& last) {
+    constexpr std::size_t worth_draining = 64;
+    if (records_.size() < worth_draining) return {};
+    for (const Step* step = &last; step != nullptr; step = step->parent) {
+      if (step->route->beside_label) return {};
+    }
+    TW_TRY(finish());
+    TW_TRY(drain());
+    found_.clear();
+    hashed_ = {};
+    for (const Step* step = &last; step != nullptr; step = step->parent) step->path = {};
+    return {};
+  }
 
   // Setting a member of a oneof clears the one before.
   void clear_rivals_of(const Route& route, std::size_t first) {
@@ -208,6 +226,7 @@ class Walker {
       const Step step{at, entry.route, 0, entry.key};
       if (!entry.in_pieces) [[likely]] {
         TW_TRY(visit(*entry.route->target, Pieces(&entry.value, 1), &step, depth_left - 1));
+        if (drain) TW_TRY(drain_after(step));
         continue;
       }
       PieceList list;
@@ -349,8 +368,9 @@ WalkAllowance::WalkAllowance(std::size_t input_size, const Limits& limits)
 }
 
 Status walk_message(const Reader& message, const TypePlan& type, int depth_left,
-                    WalkAllowance& allowance, SiteList& found) {
+                    WalkAllowance& allowance, SiteList& found, std::function<Status()> drain) {
   Walker walker(nullptr, allowance, found);
+  walker.drain = std::move(drain);
   TW_TRY(walker.visit(type, Pieces(&message, 1), nullptr, depth_left));
   return walker.finish();
 }

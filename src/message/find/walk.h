@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 
 #include "message/find/site_list.h"
 
@@ -15,8 +16,10 @@ struct WalkAllowance {
 };
 
 /// Finds the outermost tensors that protobuf's parse of `message` would keep.
+///
+/// With `drain`, it may call that on the way to take the sites so far, and then empties `found`.
 Status walk_message(const Reader& message, const TypePlan& type, int depth_left,
-                    WalkAllowance& allowance, SiteList& found);
+                    WalkAllowance& allowance, SiteList& found, std::function<Status()> drain = {});
 
 /// Likewise, for those nested in a tensor. Their paths are what follows its own.
 Status walk_tensor(const Site& tensor, WalkAllowance& allowance, SiteList& found);
