@@ -73,11 +73,21 @@ class BlockEncoder {
     }
   }
 
+  // Unrolling masked steps gains nothing, and takes a minute to compile with AddressSanitizer.
+  template <std::size_t Step, class Use>
+  TENSORWIRE_INLINE void for_each_step(Use use) const {
+    if constexpr (Exact) {
+#pragma GCC unroll 1
+      for (std::size_t i = 0; i < count_; i += Step) use(i);
+    } else {
+#pragma GCC unroll 11
+      for (std::size_t i = 0; i < block_elements; i += Step) use(i);
+    }
+  }
+
   [[nodiscard]] TENSORWIRE_INLINE Values all_bits(Values added) const {
-    Values any = load<Bits>(0) + added;
-#pragma GCC unroll 8
-    for (std::size_t i = Values::size; i < count_; i += Values::size)
-      any = any | (load<Bits>(i) + added);
+    Values any(0);
+    for_each_step<Values::size>([&](std::size_t i) { any = any | (load<Bits>(i) + added); });
     return any;
   }
 
@@ -108,8 +118,7 @@ class BlockEncoder {
   // Adding the upper group to itself moves it to the upper byte. If it is not 0, adding 7f80 to the
   // value sets bit 15, which is then moved down to be the continuation bit.
   TENSORWIRE_INLINE void encode_in_words() {
-#pragma GCC unroll 2
-    for (std::size_t i = 0; i < count_; i += U16::size) {
+    for_each_step<U16::size>([&](std::size_t i) {
       const U16 values = load<std::uint16_t>(i);
       if constexpr (sizeof(T) == 1) {
         put_slots<2>(as<U8>(values | (values << 1 & U16(0x100))), i);
@@ -117,7 +126,7 @@ class BlockEncoder {
         const U16 continues = (values + U16(0x7f80)) >> 8 & U16(0x80);
         put_slots<2>(as<U8>((values + (values & U16(0x3f80))) | continues), i);
       }
-    }
+    });
   }
 
   template <class Slot>
@@ -139,13 +148,12 @@ class BlockEncoder {
 
   template <class Slot>
   TENSORWIRE_INLINE void encode_in_slots() {
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < count_; i += Batch<Slot>::size) {
+    for_each_step<Batch<Slot>::size>([&](std::size_t i) {
       if constexpr (!Exact && sizeof(T) >= 4)
         prefetch_stream<Batch<Slot>::size * sizeof(T)>(in_ + i * sizeof(T));
       const Batch<Slot> groups = groups_of<Slot>(load<Slot>(i));
       put_slots<sizeof(Slot)>(with_continuation(groups, groups), i);
-    }
+    });
   }
 
   // From -2^28 to 2^28, only a negative number goes on past four bytes, and always with the same
@@ -159,8 +167,7 @@ class BlockEncoder {
     static constexpr ByteTable added([](std::size_t i) {
       return i % 10 < 4 ? 0 : i % 10 < 9 ? 0x7f : 1;
     });
-#pragma GCC unroll 4
-    for (std::size_t i = 0; i < count_; i += U32::size) {
+    for_each_step<U32::size>([&](std::size_t i) {
       if constexpr (!Exact && sizeof(T) >= 4)
         prefetch_stream<U32::size * sizeof(T)>(in_ + i * sizeof(T));
       const U32 values = load<std::uint32_t>(i);
@@ -174,7 +181,7 @@ class BlockEncoder {
       put_slots<10, 6>(slots_from(0), i);
       if (i + 6 < count_) put_slots<10, 6>(slots_from(6), i + 6);
       if (i + 12 < count_) put_slots<10, 4>(slots_from(12), i + 12);
-    }
+    });
   }
 
   /// Where the group for byte `i` of the slots starts, in bits from the first value.
@@ -191,15 +198,14 @@ class BlockEncoder {
     static constexpr ByteTable own_value([](std::size_t i) { return i / 10 * 8; });
     static constexpr ByteTable limits(
         [](std::size_t i) { return i % 10 < 9 ? 0x7f + 57 - i % 10 * 7 : 0x7f; });
-#pragma GCC unroll 11
-    for (std::size_t i = 0; i < count_; i += 6) {
+    for_each_step<6>([&](std::size_t i) {
       if constexpr (!Exact) prefetch_stream<line_size>(in_ + i * sizeof(T));
       const U64 values = load<std::uint64_t>(i);
       const U8 groups =
           bits_from(permute(as<U8>(values), sources.load()), offsets.load()) & group_bits.load();
       const U8 zeros = permute(as<U8>(leading_zeros(values)), own_value.load());
       put_slots<10, 6>(groups | ((limits.load() - zeros) & U8(0x80)), i);
-    }
+    });
   }
 
   const std::byte* in_;
