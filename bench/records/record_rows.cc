@@ -46,7 +46,7 @@ void race_readers(Race& race, std::size_t record_size, std::size_t records_at_on
   std::vector<std::byte> memory((1 << 20) + max_shift);
   std::byte* const buffer =
       memory.data() + (0 - reinterpret_cast<std::uintptr_t>(memory.data())) % max_shift;
-  for (const std::size_t kib : {32, 128, 1024}) {
+  for (const std::size_t kib : {32U, 128U, 1024U}) {
     const auto plain = [&, kib](std::size_t) {
       const int file = open(path.c_str(), O_RDONLY);
       found = 0;

@@ -41,11 +41,11 @@ auto with_number(const Message& message, const FieldDescriptor* field, int i, Us
 // The path's text for an entry of this map.
 std::string entry_path(const FieldDescriptor& map, const Message& entry) {
   const FieldDescriptor* key = map.message_type()->map_key();
-  const std::string name(map.name());
+  const std::string_view name = map.name();
   if (key->type() == FieldDescriptor::TYPE_STRING) {
     return key_path(name, entry.GetReflection()->GetString(entry, key));
   }
-  return name + '[' +
+  return std::string(name) + '[' +
          with_number(entry, key, 0,
                      [](auto value) -> std::string {
                        if constexpr (std::same_as<decltype(value), bool>)

@@ -16,8 +16,8 @@ ColumnMemory& column_memory_of(SharedTensor& tensor) {
   if (tensor.owner().use_count() == 1) {
     // use_count orders nothing. Changing the count does, so other threads' last reads are then
     // over.
-    const std::shared_ptr<const void> owner = tensor.owner();
-    if (auto* const memory = std::get_deleter<ColumnMemory>(owner)) return *memory;
+    auto* const kept = std::get_deleter<ColumnMemory>(std::shared_ptr<const void>(tensor.owner()));
+    if (kept != nullptr) return *kept;
   }
   const std::shared_ptr<const void> deleted(nullptr, ColumnMemory());
   auto* const memory = std::get_deleter<ColumnMemory>(deleted);

@@ -58,7 +58,7 @@ class SetState {
   std::optional<std::size_t> slot_of(std::string_view path) const;
 
   /// Of several, the least nested, then the first.
-  std::optional<std::size_t> slot_named(std::string_view name) const;
+  std::optional<std::size_t> slot_named(std::string_view wanted) const;
 
   /// The entries with no gaps between them.
   std::span<const TensorSet::Entry> in_order() const;

@@ -56,7 +56,7 @@ struct InferSearch {
 
   Status scan_field(const Reader& message, const FieldDescriptor& holder, const InferFields& fields,
                     int depth) {
-    const std::string name(holder.name());
+    const std::string_view name = holder.name();
     PieceList merged;  // of a singular field
     std::size_t index = 0;
     TW_TRY(for_each_field(message, depth, [&](const Field& field) -> Status {
@@ -66,12 +66,12 @@ struct InferSearch {
       }
       if (holder.is_repeated()) {
         return scan({&field.value, 1}, fields, depth - 1,
-                    name + '[' + std::to_string(index++) + ']');
+                    std::string(name) + '[' + std::to_string(index++) + ']');
       }
       merged.add(field.value);
       return {};
     }));
-    return scan(merged.pieces(), fields, depth - 1, name);
+    return scan(merged.pieces(), fields, depth - 1, std::string(name));
   }
 
   Status scan(const Pieces& pieces, const InferFields& fields, int depth,
