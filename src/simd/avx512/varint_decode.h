@@ -10,6 +10,11 @@ namespace tensorwire::simd::avx512 {
 /// inside it, so windows lie at fixed steps, and none waits for the one before it.
 inline constexpr std::size_t window_step = batch_size - 9;
 
+/// `inside_varint` is the continuation bit of the byte before the window.
+TENSORWIRE_INLINE Mask starts_in_step(Mask continues, Mask inside_varint) {
+  return ~(continues << 1 | inside_varint) & first_bits(window_step);
+}
+
 /// Marks where a run of ten continuation bits starts.
 TENSORWIRE_INLINE Mask runs_of_ten(Mask continues) {
   const Mask two = continues & continues >> 1;
@@ -66,7 +71,7 @@ template <class T>
       to += batch_size * sizeof(T);
       continue;
     }
-    const Mask starts = ~(continues << 1 | inside_varint) & first_bits(window_step);
+    const Mask starts = starts_in_step(continues, inside_varint);
     const std::size_t count = count_ones(starts);
     fullest = windows % 64 == 0 || count > fullest ? count : fullest;
     if (runs_of_ten(continues) != 0) break;
@@ -80,6 +85,26 @@ template <class T>
   return {static_cast<std::size_t>(at - in), static_cast<std::size_t>(to - out) / sizeof(T)};
 }
 
+/// The same where the output has too little room for that, as it has for a few long varints.
+template <class T>
+TENSORWIRE_INLINE Progress decode_last_windows(const std::byte* in, std::size_t size,
+                                               std::byte* out, std::size_t capacity,
+                                               Progress done) {
+  Mask inside_varint = 0;
+  for (; size - done.bytes >= batch_size; done.bytes += window_step) {
+    const U8 window = load_batch(in + done.bytes);
+    const Mask continues = top_bits(window);
+    const Mask starts = starts_in_step(continues, inside_varint);
+    const std::size_t count = count_ones(starts);
+    if (runs_of_ten(continues) != 0 || count > capacity - done.values) break;
+    decode_starts<T, true>(window, starts, count, out + done.values * sizeof(T));
+    inside_varint = continues >> (window_step - 1) & 1;
+    done.values += count;
+  }
+  while (inside_varint != 0 && static_cast<unsigned>(in[done.bytes - 1]) >= 0x80) ++done.bytes;
+  return done;
+}
+
 template <class T>
 Progress decode_varints(const std::byte* in, std::size_t size, std::byte* out,
                         std::size_t capacity) {
@@ -87,8 +112,10 @@ Progress decode_varints(const std::byte* in, std::size_t size, std::byte* out,
   if constexpr (sizeof(T) >= 4) {
     // Below this, the loads from a list would wait for its stores longer than they save.
     if (size >= 6 * batch_size) done = decode_stretches<T>(in, size, out, capacity);
-  } else if (smaller(size, capacity) > batch_size) {
-    done = decode_windows<T>(in, size, out, capacity);
+  } else if (size > batch_size) {
+    if (capacity > batch_size) done = decode_windows<T>(in, size, out, capacity);
+    if (size - done.bytes >= 2 * batch_size)
+      done = decode_last_windows<T>(in, size, out, capacity, done);
   }
   // From here each window starts at a varint, and masks keep it within the input and the output.
   while (done.bytes != size && done.values != capacity) {
