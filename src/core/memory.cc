@@ -43,6 +43,17 @@ void fault_in_small_pages([[maybe_unused]] std::byte* memory, [[maybe_unused]] s
 #endif
 }
 
+// aligned_alloc asks for more than a freed block of the same size has left, so in a loop it can
+// take fresh pages every time. The byte before this block says how far into malloc's it starts.
+std::byte* allocate_on_heap(std::size_t size) {
+  auto* const whole = static_cast<std::byte*>(std::malloc(size + Tensor::alignment));
+  if (whole == nullptr) return nullptr;
+  const std::size_t gap =
+      Tensor::alignment - reinterpret_cast<std::uintptr_t>(whole) % Tensor::alignment;
+  whole[gap - 1] = static_cast<std::byte>(gap);
+  return whole + gap;
+}
+
 Result<Memory> allocate_block(std::size_t size, bool zeroed) {
   if (size == 0) return Memory();
   std::size_t capacity = round_up(size, Tensor::alignment);
@@ -53,7 +64,7 @@ Result<Memory> allocate_block(std::size_t size, bool zeroed) {
     if (taken.start != nullptr && taken.is_zero && !zeroed)
       fault_in_small_pages(taken.start, capacity);
   } else {
-    taken.start = static_cast<std::byte*>(std::aligned_alloc(Tensor::alignment, capacity));
+    taken.start = allocate_on_heap(capacity);
   }
   if (taken.start == nullptr) {
     return fail(ErrorCode::out_of_memory, 0, "the system refused ", size, " bytes of memory");
@@ -68,7 +79,7 @@ void ReleaseMemory::operator()(std::byte* memory) const noexcept {
   if (is_mapped(capacity)) {
     page_pool.release({memory, capacity});
   } else {
-    std::free(memory);
+    std::free(memory - static_cast<std::size_t>(memory[-1]));
   }
 }
 
