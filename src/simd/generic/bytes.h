@@ -81,7 +81,7 @@ inline void stream_copy(const std::byte* in, std::size_t size, std::byte* out) {
     copy_lines<true>(in, size, out);
     return;
   }
-  if (size >= stream_threshold && library_copy_is_best()) {
+  if (size >= stream_threshold && library_stream_is_best()) {
     std::memcpy(out, in, size);  // It is large enough for the library to stream it too.
     return;
   }

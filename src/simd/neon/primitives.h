@@ -133,6 +133,7 @@ TENSORWIRE_INLINE void stream_batch(std::byte* out, U8 batch) { store_batch(out,
 TENSORWIRE_INLINE void finish_streaming() {}
 TENSORWIRE_INLINE bool streaming_pays() { return true; }
 TENSORWIRE_INLINE bool library_copy_is_best() { return true; }
+TENSORWIRE_INLINE bool library_stream_is_best() { return true; }
 
 TENSORWIRE_INLINE F32 load_float16(const std::byte* in) {
   return vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8(reinterpret_cast<const std::uint8_t*>(in))));

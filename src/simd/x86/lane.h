@@ -38,8 +38,14 @@ TENSORWIRE_INLINE void finish_streaming() { _mm_sfence(); }
 
 /// Whether memcpy beats a vector loop on a few pages. On Intel it uses `rep movsb`, which need not
 /// read a line before overwriting it. On AMD Zen 3 the same instruction is 15 times as slow when
-/// the destination is a few bytes ahead of the source, modulo a page.
-TENSORWIRE_INLINE bool library_copy_is_best() { return __builtin_cpu_is("intel"); }
+/// the destination is a few bytes ahead of the source, modulo a page. Zen 5 has mended that,
+/// and is the first of AMD's with VP2INTERSECT.
+TENSORWIRE_INLINE bool library_copy_is_best() {
+  return __builtin_cpu_is("intel") || __builtin_cpu_supports("avx512vp2intersect");
+}
+
+/// The same for a payload that is too large for the cache.
+TENSORWIRE_INLINE bool library_stream_is_best() { return __builtin_cpu_is("intel"); }
 
 /// One core of a Skylake server streams stores more slowly than it writes through its cache.
 TENSORWIRE_INLINE bool streaming_pays() {
