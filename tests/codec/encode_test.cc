@@ -62,7 +62,7 @@ TEST(Encode, ShortListsOfEveryLengthAreTheSameFromEveryEncoder) {
   std::mt19937_64 random(5);
   for (const DType dtype :
        {DType::int8, DType::float16, DType::int32, DType::int64, DType::float32}) {
-    for (int count = 1; count < 270 && !HasFailure(); count += count < 70 || count > 250 ? 1 : 20) {
+    for (int count = 1; count < 525 && !HasFailure(); count += count < 70 || count > 505 ? 1 : 20) {
       const SharedTensor tensor = random_tensor(dtype, Shape{1, count}, random);
       expect_round_trip(tensor,
                         {.dialect = count % 3 == 0 ? Dialect::onnx : Dialect::tensorflow,

@@ -52,7 +52,7 @@ class ShortMessage {
   }
 
  private:
-  static constexpr std::size_t most_values = 256;
+  static constexpr std::size_t most_values = 512;
 
   const DialectRules* rules_;
   const Shape* shape_;
