@@ -46,22 +46,20 @@ bool could_be_text(std::string_view head) {
 }
 
 Result<std::optional<std::string>> as_text(std::string_view content) {
-  std::optional<std::string> text;
-  if (const char* const encoding = wide_encoding_of(content)) {
-    text = to_utf8(content, encoding);
-    if (text && has_control_characters(*text)) text.reset();
-    if (!text && content.starts_with("\xff\xfe")) {
-      return fail(
-          ErrorCode::malformed, 0,
-          "it is UTF-16 but not text, as a binary file is after PowerShell's `>`, which damages "
-          "it");
-    }
-  } else if (!has_control_characters(content)) {
-    text = content;
-  }
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (text && text->starts_with(byte_order_mark)) text->erase(0, byte_order_mark.size());
-  return text;
+  const auto without_mark = [](std::string_view text) {
+    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+    return std::optional<std::string>(
+        text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
+  };
+  const char* const encoding = wide_encoding_of(content);
+  if (encoding == nullptr)
+    return has_control_characters(content) ? std::nullopt : without_mark(content);
+  const auto text = to_utf8(content, encoding);
+  if (text && !has_control_characters(*text)) return without_mark(*text);
+  if (!content.starts_with("\xff\xfe")) return {std::nullopt};
+  return fail(
+      ErrorCode::malformed, 0,
+      "it is UTF-16 but not text, as a binary file is after PowerShell's `>`, which damages it");
 }
 
 }  // namespace tensorwire::detail
