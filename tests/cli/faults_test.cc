@@ -1,6 +1,7 @@
 #include <set>
 
 #include "cli/command.h"
+#include "support/wire.h"
 #include "tensorwire/tensorwire.h"
 
 namespace tensorwire::test {
@@ -73,6 +74,15 @@ TEST_F(Faults, ExtractCountsThePaddingOfStringsTowardsTheLimit) {
 TEST_F(Faults, TheNumberOfTensorsHasALimit) {
   EXPECT_TRUE(prints(run_command({"list", graph_, "--max-tensors", "4"})));
   EXPECT_TRUE(refuses(run_command({"list", graph_, "--max-tensors", "3"}), "--max-tensors"));
+}
+
+TEST_F(Faults, AKeyAsLongAsALargeTensorIsStillText) {
+  std::string tensors;
+  for (int i = 0; i < 40; ++i) tensors += bytes_field(8, number_field(1, 1));
+  const std::string entry =
+      bytes_field(1, std::string(20'000, 'k')) + bytes_field(2, bytes_field(1, tensors));
+  const std::string graph = bytes_field(1, bytes_field(2, "Op") + bytes_field(5, entry));
+  EXPECT_TRUE(prints(run_on("list", graph, {"--max-bytes", "1M"}), "kk\"].list.tensor[39]"));
 }
 
 TEST_F(Faults, LongSharedPathsAreListedWhole) {

@@ -138,8 +138,7 @@ Status add_all(Document& document, const std::shared_ptr<OpenMessage>& message) 
     Status searched = schema.root() == nullptr
                           ? Status()
                           : add_tensor_protos(document, message, *schema.root(), values);
-    if (!searched && searched.error().code == ErrorCode::limit_exceeded) return searched;
-    // Protobuf may have to judge the damage, and needs every byte for that.
+    // The zeros of a gap may be what failed. And protobuf needs every byte to judge any damage.
     if (!searched || !input.identity.fit.damage.empty()) values.clear();
     const auto changed = input.image.close_gaps_outside(std::move(values));
     TW_TRY(changed);
