@@ -43,8 +43,8 @@ namespace detail {
 /// `subject`. That is how a service tells a fault of the request from the same fault of its own.
 TENSORWIRE_API Error blame(const void* subject, Error error) noexcept;
 
-/// The subject of this thread's last blame, if `error` is that one, with or without context before
-/// its message; otherwise null.
+/// The subject of the newest of this thread's recent blames that `error` is, with or without
+/// context before its message; otherwise null.
 TENSORWIRE_API const void* subject_of(const Error& error) noexcept;
 
 }  // namespace detail

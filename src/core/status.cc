@@ -50,20 +50,25 @@ struct Blame {
   std::size_t hash;
 };
 
-thread_local Blame last_blame{};
+// The newest first. A handler may look several tensors up before it checks any result.
+thread_local std::array<Blame, 32> recent_blames{};
 
 }  // namespace
 
 Error blame(const void* subject, Error error) noexcept {
-  last_blame = {subject, error.message.size(), std::hash<std::string_view>()(error.message)};
+  std::shift_right(recent_blames.begin(), recent_blames.end(), 1);
+  recent_blames[0] = {subject, error.message.size(), std::hash<std::string_view>()(error.message)};
   return error;
 }
 
 const void* subject_of(const Error& error) noexcept {
-  std::string_view cause = error.message;
-  if (cause.size() < last_blame.size) return nullptr;
-  cause.remove_prefix(cause.size() - last_blame.size);
-  return std::hash<std::string_view>()(cause) == last_blame.hash ? last_blame.subject : nullptr;
+  const std::string_view message = error.message;
+  for (const Blame& one : recent_blames) {
+    if (one.size == 0 || one.size > message.size()) continue;
+    const std::string_view cause = message.substr(message.size() - one.size);
+    if (std::hash<std::string_view>()(cause) == one.hash) return one.subject;
+  }
+  return nullptr;
 }
 
 std::string listed(const std::vector<std::string>& items) {

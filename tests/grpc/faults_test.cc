@@ -77,6 +77,17 @@ TEST_F(Faults, TheSameErrorIsTheClientsOnAnInputAndOursOnOurOwnTensor) {
   }
 }
 
+TEST_F(Faults, AnInputsErrorIsTheClientsEvenAfterLaterErrors) {
+  use = [](const NamedTensors& inputs) {
+    const auto first = inputs.matrix<float>("absent");
+    EXPECT_FALSE(inputs.matrix<float>("x").has_value());
+    first.value();
+  };
+  for (const Loopback& server : servers) {
+    EXPECT_TRUE(is(send(server), grpc::INVALID_ARGUMENT, "absent"));
+  }
+}
+
 TEST_F(Faults, PathsAndExceptionsStayOnTheServer) {
   for (const Loopback& server : servers) {
     use = [](const NamedTensors&) { load("/no/such/secret.pb").value(); };
