@@ -105,6 +105,8 @@ TEST_F(OddFiles, AnIndexCannotNameAShardOutsideItsFolder) {
   };
   EXPECT_FALSE(load_naming("../outside.safetensors"));
   EXPECT_FALSE(load_naming(outside));
+  EXPECT_TRUE(refused(load_naming("a\", \""), ErrorCode::malformed,
+                      "index of shards: parse error at line 1"));
   create_symlink(outside, folder_ / "model/link.safetensors");
   EXPECT_FALSE(load_naming("link.safetensors"));
   saved("model/inside.safetensors", small_model());

@@ -72,9 +72,8 @@ class HeaderEvents final : public nlohmann::json::json_sax_t {
 
   bool parse_error(std::size_t position, const std::string& /*token*/,
                    const nlohmann::json::exception& problem) override {
-    const std::string_view text = problem.what();
     error = fail(ErrorCode::malformed, length_size + position,
-                 "expected JSON as the header: ", printable(text.substr(text.find(": ") + 2)));
+                 "expected JSON as the header: ", cause_of(problem));
     return false;
   }
 
@@ -124,6 +123,11 @@ class HeaderEvents final : public nlohmann::json::json_sax_t {
 };
 
 }  // namespace
+
+std::string cause_of(const std::exception& json_problem) {
+  const std::string_view text = json_problem.what();
+  return printable(text.substr(text.find("] ") + 2));  // after the library's own code for it
+}
 
 Result<Header> parse_header(std::string_view json, std::size_t max_tensors) {
   // The parser would take one for the end of the text.

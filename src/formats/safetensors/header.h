@@ -25,4 +25,7 @@ struct Header {
 
 Result<Header> parse_header(std::string_view json, std::size_t max_tensors);
 
+/// The JSON parser's message, made printable.
+std::string cause_of(const std::exception& json_problem);
+
 }  // namespace tensorwire::detail::safetensors

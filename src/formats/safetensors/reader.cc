@@ -106,7 +106,14 @@ Result<SafetensorsIndex> read_safetensors(const ByteSource& file, std::size_t ma
 std::optional<Result<ShardIndex>> read_shard_index(std::string_view text) {
   using nlohmann::json;
   if (text.find("\"weight_map\"") == std::string_view::npos) return std::nullopt;
-  const json root = json::parse(text.begin(), text.end(), nullptr, false);
+  json root;
+  try {
+    root = json::parse(text.begin(), text.end());
+  } catch (const json::exception& problem) {
+    if (text.find("\"weight_map\":") == std::string_view::npos) return std::nullopt;
+    return fail(ErrorCode::malformed, 0,
+                "expected JSON as the index of shards: ", safetensors::cause_of(problem));
+  }
   if (!root.is_object() || !root.contains("weight_map")) return std::nullopt;
 
   const Error bad = fail(ErrorCode::malformed, 0, "expected weight_map to map names to file names");
