@@ -8,14 +8,17 @@
 // So pieces can be summed side by side, and joined with constants that are made here.
 namespace tensorwire::simd {
 
-static constexpr std::uint32_t crc_times_x(std::uint32_t crc, std::size_t times) {
-  constexpr std::uint32_t polynomial = 0x82f63b78;
+inline constexpr std::uint32_t crc32c_polynomial = 0x82f63b78;
+
+static constexpr std::uint32_t crc_times_x(std::uint32_t crc, std::size_t times,
+                                           std::uint32_t polynomial = crc32c_polynomial) {
   for (; times != 0; --times) crc = crc >> 1 ^ (crc & 1) * polynomial;
   return crc;
 }
 
-static constexpr std::uint32_t crc_power_of_x(std::size_t exponent) {
-  return crc_times_x(0x80000000, exponent);
+static constexpr std::uint32_t crc_power_of_x(std::size_t exponent,
+                                              std::uint32_t polynomial = crc32c_polynomial) {
+  return crc_times_x(0x80000000, exponent, polynomial);
 }
 
 static constexpr std::uint32_t crc_product(std::uint32_t a, std::uint32_t b) {

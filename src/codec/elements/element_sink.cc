@@ -104,7 +104,8 @@ void ElementSink::repeat_last() {
 
 void ElementSink::put_final(Bytes elements) {
   if (to_.is_contiguous()) [[likely]] {
-    payload_copier(window_.size())(elements.data(), elements.size(), window_.data() + window_used_);
+    simd::payload_copier(window_.size())(elements.data(), elements.size(),
+                                         window_.data() + window_used_);
     window_used_ += elements.size();
     return;
   }

@@ -30,10 +30,4 @@ inline std::size_t varint_source(DType dtype, std::size_t per_unit) {
   return static_cast<std::size_t>(sources[std::countr_zero(traits(dtype).size)][is_signed ? 1 : 0]);
 }
 
-/// For any piece of a payload of this size.
-inline simd::Copy payload_copier(std::size_t payload_size) {
-  const simd::Kernels& kernels = simd::active();
-  return payload_size >= simd::stream_threshold ? kernels.stream_copy : kernels.copy;
-}
-
 }  // namespace tensorwire::detail

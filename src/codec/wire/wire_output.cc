@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <new>
 
-#include "codec/elements/kernel_choice.h"
+#include "simd/kernels.h"
 
 namespace tensorwire::detail {
 
 void WireOutput::append(Bytes bytes, const std::shared_ptr<const void>& /*owner*/) {
-  payload_copier(bytes.size())(bytes.data(), bytes.size(), extend(bytes.size()));
+  simd::payload_copier(bytes.size())(bytes.data(), bytes.size(), extend(bytes.size()));
 }
 
 StringOutput::StringOutput(std::size_t final_size) {

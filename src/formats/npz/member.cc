@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/memory.h"
+#include "formats/npz/npz.h"
 
 namespace tensorwire::detail {
 namespace {
@@ -103,7 +104,23 @@ class DeflatedMember final : public ByteSource {
   ZipRange range_;
 };
 
+std::uint32_t extend_by_zlib(std::uint32_t crc, const std::byte* in, std::size_t size) {
+  if (size == 0) return crc;  // zlib takes a null pointer for a new start
+  return static_cast<std::uint32_t>(crc32_z(crc, reinterpret_cast<const Bytef*>(in), size));
+}
+
+// zlib's own loop would take longer than reading the bytes.
+std::uint32_t extend_crc32(std::uint32_t crc, const std::byte* in, std::size_t size) {
+  std::byte folded[16];
+  const simd::FoldCrc32 fold = simd::active().fold_crc32;
+  const std::size_t done = fold == nullptr ? 0 : fold(crc, in, size, folded);
+  if (done != 0) crc = extend_by_zlib(~0U, folded, sizeof folded);
+  return extend_by_zlib(crc, in + done, size - done);
+}
+
 }  // namespace
+
+Checksum zip_checksum() { return {extend_crc32, 0xedb88320}; }
 
 Result<std::shared_ptr<const ByteSource>> open_zip_member(std::shared_ptr<const ByteSource> archive,
                                                           const ZipRange& range) {

@@ -177,14 +177,6 @@ std::optional<std::string> comment_of_empty_archive(const ByteSource& file) {
 
 }  // namespace
 
-Checksum zip_checksum() {
-  const auto extend = [](std::uint32_t crc, const std::byte* in, std::size_t size) {
-    if (size == 0) return crc;  // zlib takes a null pointer for a new start
-    return static_cast<std::uint32_t>(crc32_z(crc, reinterpret_cast<const Bytef*>(in), size));
-  };
-  return {extend, 0xedb88320};
-}
-
 Result<NpzIndex> read_npz(const std::shared_ptr<const ByteSource>& file, std::size_t max_tensors) {
   if (const auto comment = comment_of_empty_archive(*file))
     return NpzIndex{{}, metadata_in_comment(*comment)};
