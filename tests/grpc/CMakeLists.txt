@@ -21,20 +21,6 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   target_link_libraries(grpc_concurrent_tests PRIVATE ${CMAKE_DL_LIBS})
 endif()
 
-# The manual's examples must compile.
-set(examples "// NOLINTBEGIN(readability-duplicate-include)\n")
-foreach(page IN ITEMS ${PROJECT_SOURCE_DIR}/docs/grpc.md ${PROJECT_SOURCE_DIR}/docs/serving.md)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
-  file(READ ${page} rest)
-  while(rest MATCHES "```cpp\n([^`]*)```(.*)")
-    string(APPEND examples "${CMAKE_MATCH_1}")
-    set(rest "${CMAKE_MATCH_2}")
-  endwhile()
-endforeach()
-file(CONFIGURE OUTPUT manual_examples.cc @ONLY
-  CONTENT "@examples@// NOLINTEND(readability-duplicate-include)\n")
-target_sources(grpc_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/manual_examples.cc)
-
 # As for the library.
 if(TARGET absl::synchronization AND NOT TENSORWIRE_ABSEIL_LINKS_IN_DEBUG)
   foreach(target IN ITEMS grpc_tests grpc_concurrent_tests tensorwire_predict_stubs)

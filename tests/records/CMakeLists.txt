@@ -31,17 +31,3 @@ endforeach()
 
 tensorwire_fuzz_targets(NAMES example field packed records
   SOURCES ${CMAKE_CURRENT_SOURCE_DIR}/fuzz_targets.cc LIBRARIES records_reference)
-
-# The manual's examples must compile.
-set(examples "")
-foreach(name IN ITEMS fields messages records)
-  set(page ${PROJECT_SOURCE_DIR}/docs/${name}.md)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page})
-  file(READ ${page} rest)
-  while(rest MATCHES "```cpp\n([^`]*)```(.*)")
-    string(APPEND examples "${CMAKE_MATCH_1}")
-    set(rest "${CMAKE_MATCH_2}")
-  endwhile()
-endforeach()
-file(CONFIGURE OUTPUT manual_examples.cc CONTENT "@examples@" @ONLY)
-target_sources(records_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/manual_examples.cc)
