@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <random>
+#include <thread>
 
 #include "memory_use.h"
 #include "race.h"
@@ -96,8 +98,8 @@ class Floor {
   explicit Floor(std::string file)
       : file_(std::move(file)), size_(std::filesystem::file_size(file_)) {}
 
-  Contender contender() {
-    return {"floor", [this](std::size_t) { read(); },
+  Contender contender(const char* name = "floor", std::size_t threads = 1) {
+    return {name, [this, threads](std::size_t) { read(threads); },
             [this] { require(done_ == size_, "a short read"); }, [this] { pages_.reset(); },
             wall_time};
   }
@@ -105,7 +107,7 @@ class Floor {
   void release() { pages_.reset(); }
 
  private:
-  void read() {
+  void read(std::size_t threads) {
     constexpr std::size_t huge_page = std::size_t{2} << 20;
     std::size_t room = size_ + huge_page;
     void* start = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -114,13 +116,23 @@ class Floor {
     madvise(start, room, MADV_HUGEPAGE);
     std::align(huge_page, size_, start, room);
     const int descriptor = open(file_.c_str(), O_RDONLY);
-    done_ = static_cast<std::size_t>(pread(descriptor, start, size_, 0));
+    const auto read_part = [&](std::size_t begin, std::size_t end) {
+      done_ += static_cast<std::size_t>(pread(descriptor, static_cast<char*>(start) + begin,
+                                              end - begin, static_cast<off_t>(begin)));
+    };
+    done_ = 0;
+    {
+      const std::size_t middle = threads == 1 ? size_ : size_ / 2 / huge_page * huge_page;
+      const std::jthread helper =
+          threads == 1 ? std::jthread() : std::jthread(read_part, middle, size_);
+      read_part(0, middle);
+    }
     close(descriptor);
   }
 
   std::string file_;
   std::size_t size_;
-  std::size_t done_ = 0;
+  std::atomic<std::size_t> done_ = 0;
   std::shared_ptr<void> pages_;
 };
 
@@ -149,7 +161,8 @@ void race_loading(Race& race, const NamedTensors& model, const std::string& form
     race.expect_within("peak bytes", 1.05, "tensor bytes");
     race.expect_within("two threads", 1 / 1.6, "ours");
   }
-  race.run({loading("ours", 1), loading("two threads", 2), floor.contender()});
+  race.run({loading("ours", 1), loading("two threads", 2), floor.contender(),
+            floor.contender("floor on two threads", 2)});
 }
 
 void race_mapping(Race& race, const std::string& format) {

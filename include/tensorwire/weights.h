@@ -84,6 +84,8 @@ TENSORWIRE_API Result<Weights> open_weights(const std::filesystem::path& path,
 /// Aligned copies of a SavedModel's variables, or of every tensor with plain data in any other
 /// file. Checksums are verified. Nothing is mapped, so a file that changes cannot cause a crash.
 ///
+/// Tensors under 2 MiB share one block of memory, which lives as long as any of them does.
+///
 /// They are keyed by name, and equal tensors of one name appear once. Different ones, and those
 /// with no name, are keyed by path.
 TENSORWIRE_API Result<NamedTensors> load_weights(const std::filesystem::path& path,

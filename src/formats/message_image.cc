@@ -26,7 +26,8 @@ Result<MessageImage> MessageImage::of(std::shared_ptr<const ByteSource> source) 
   image.pages_.reset(pages, [size](void* start) { munmap(start, size); });
   // One byte would otherwise cost a whole huge page.
   madvise(pages, size, MADV_NOHUGEPAGE);
-  image.image_ = {static_cast<std::byte*>(pages), size};
+  image.writable_ = static_cast<std::byte*>(pages);
+  image.image_ = {image.writable_, size};
   image.present_.resize((size + image_page - 1) / image_page);
 
   const auto is_message = image.skim({0, size}, Limits().max_depth);
@@ -36,11 +37,21 @@ Result<MessageImage> MessageImage::of(std::shared_ptr<const ByteSource> source) 
   return image;
 }
 
+Result<MessageImage> MessageImage::mapping(std::shared_ptr<const ByteSource> source) {
+  auto whole = source->map(0, source->size());
+  if (!whole) return of(std::move(source));
+  MessageImage image;
+  image.source_ = std::move(source);
+  image.pages_ = std::move(whole->owner);
+  image.image_ = whole->bytes;
+  return image;
+}
+
 MessageImage MessageImage::of(std::string wire) {
   const auto held = std::make_shared<std::string>(std::move(wire));
   MessageImage image;
   image.pages_ = held;
-  image.image_ = std::as_writable_bytes(std::span(*held));
+  image.image_ = bytes_of(*held);
   return image;
 }
 
@@ -78,7 +89,7 @@ Status MessageImage::fetch(Range range) {
     while (end < limit && !present_[end]) ++end;
     const std::size_t offset = page * image_page;
     const std::size_t size = std::min(end * image_page, image_.size()) - offset;
-    TW_TRY(source_->read(offset, image_.subspan(offset, size)));
+    TW_TRY(source_->read(offset, {writable_ + offset, size}));
     for (std::size_t read = page; read < end; ++read) present_[read] = true;
     next_page_ = end;
   }
@@ -111,7 +122,10 @@ Status MessageImage::attach(Plan& plan, Memory& fetched, Reading reading) const 
   const Range values = values_of(plan);
   const auto gap = std::ranges::lower_bound(gaps_, values.begin, {}, &Range::begin);
   const bool in_gap = gap != gaps_.end() && gap->begin < values.end;
-  if (plan.is_stored_array() && !plan.external && (in_gap || reading == Reading::in_place)) {
+  // Even from a mapping, reading costs less than touching each page does.
+  const bool is_large = values.end - values.begin >= smallest_gap;
+  if (plan.is_stored_array() && !plan.external &&
+      (in_gap || is_large || reading == Reading::in_place)) {
     plan.detached = source_.get();
   } else if (in_gap) {
     const std::size_t size = values.end - values.begin;

@@ -29,6 +29,9 @@ class MessageImage {
   /// The source must be no larger than a message can be.
   static Result<MessageImage> of(std::shared_ptr<const ByteSource> source);
 
+  /// The file's own pages, which is quicker, for a caller who maps the file anyway.
+  static Result<MessageImage> mapping(std::shared_ptr<const ByteSource> source);
+
   /// Of a message that is in memory already.
   static MessageImage of(std::string wire);
 
@@ -55,8 +58,9 @@ class MessageImage {
   Status fetch(Range range);
 
   std::shared_ptr<const ByteSource> source_;
-  std::shared_ptr<void> pages_;
-  std::span<std::byte> image_;
+  std::shared_ptr<const void> pages_;
+  Bytes image_;
+  std::byte* writable_ = nullptr;  // the same bytes, if they have to be fetched
   bool is_message_ = true;
   std::vector<bool> present_;  // for each page
   std::vector<Range> gaps_;    // in order

@@ -85,7 +85,7 @@ class FileReader {
                                      "it is 2 GiB or more, which no protobuf message can be"));
     }
 
-    auto image = MessageImage::of(file_);
+    auto image = options_.may_map ? MessageImage::mapping(file_) : MessageImage::of(file_);
     TW_TRY(image);
     const bool may_be_text = could_be_text(ends_.first);
     if (!image->is_message()) {

@@ -17,6 +17,8 @@ struct OpenOptions {
   std::optional<MessageType> type{};
   /// A SavedModel's graph is then left unread if it has variables.
   bool weights_only = false;
+  /// Whether even finding the tensors may map the file.
+  bool may_map = false;
 };
 
 /// A file as one document, or a TFRecord file as one for each record.

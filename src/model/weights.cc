@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codec/elements/cast.h"
+#include "core/page_pool.h"
 #include "model/keyed_weights.h"
 #include "model/open.h"
 #include "model/tasks.h"
@@ -30,6 +31,40 @@ Result<SharedTensor> shared_copy(const Document& document, std::size_t index, un
   return SharedTensor(std::move(*tensor));
 }
 
+// The page faults of many small blocks cost more than reading does, so small tensors share one.
+class SharedBlock {
+ public:
+  static bool takes(const TensorInfo& info) {
+    return info.dtype != DType::string && info.decoded_size < huge_page_size;
+  }
+
+  /// Gives the tensor's offset.
+  std::size_t add(const TensorInfo& info) {
+    return std::exchange(size_, size_ + round_up(info.decoded_size, Tensor::alignment));
+  }
+
+  Status take_memory() {
+    auto memory = allocate_memory(size_);
+    TW_TRY(memory);
+    *memory_ = std::move(*memory);
+    return {};
+  }
+
+  Result<SharedTensor> read(const Document& document, std::size_t index, std::size_t offset) const {
+    const DType dtype = document.converted_dtype(index);
+    const TensorInfo& info = document.info(index);
+    const Buffer buffer{dtype, {memory_->get() + offset, info.decoded_size}};
+    TW_TRY(document.read(index, dtype, destination_of(buffer), 1));
+    TensorView view;
+    TensorAccess::point(view, dtype, info.shape, buffer.bytes);
+    return SharedTensor(std::move(view), memory_);
+  }
+
+ private:
+  std::size_t size_ = 0;
+  std::shared_ptr<Memory> memory_ = std::make_shared<Memory>();
+};
+
 // Each thread takes whole tensors. One that would keep the others waiting is cut into parts
 // instead.
 Status copy_weights(const Document& document, const std::vector<KeyedWeight>& weights,
@@ -38,8 +73,19 @@ Status copy_weights(const Document& document, const std::vector<KeyedWeight>& we
   const auto size_at = [&](std::size_t place) {
     return document.info(weights[place].index).decoded_size;
   };
+  SharedBlock block;
+  std::vector<std::size_t> offsets(weights.size());
+  for (const std::size_t place : places) {
+    const TensorInfo& info = document.info(weights[place].index);
+    if (SharedBlock::takes(info)) offsets[place] = block.add(info);
+  }
+  if (Status taken = block.take_memory(); !taken)
+    return document.about_file(std::move(taken).error());
   const auto copy = [&](std::size_t place, unsigned sharing) -> Status {
-    auto tensor = shared_copy(document, weights[place].index, sharing);
+    const std::size_t index = weights[place].index;
+    auto tensor = SharedBlock::takes(document.info(index))
+                      ? block.read(document, index, offsets[place])
+                      : shared_copy(document, index, sharing);
     TW_TRY(tensor);
     tensors[place] = std::move(*tensor);
     return {};
@@ -63,7 +109,8 @@ Status copy_weights(const Document& document, const std::vector<KeyedWeight>& we
 
 Result<NamedTensors> fetch_weights(const std::filesystem::path& path, const WeightsOptions& options,
                                    Fetching fetching) {
-  const auto opened = open_document(path, {.weights = options, .weights_only = true});
+  const auto opened = open_document(
+      path, {.weights = options, .weights_only = true, .may_map = fetching == Fetching::map});
   TW_TRY(opened);
   const Document& document = **opened;
   auto weights = keyed_weights(document, ObjectGraph::kept);

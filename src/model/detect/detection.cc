@@ -79,8 +79,10 @@ std::vector<Identity> read_as_each(std::string_view wire, std::span<const Messag
   // So many fields do not fit by chance, and models are the files that cost most to try again.
   constexpr std::size_t fields_beyond_doubt = 12;
   std::vector<Identity> readings;
+  FitWanted wanted = FitWanted::any;
   for (const MessageType& type : types) {
-    const WireFit& fit = readings.emplace_back(Identity{type, measure_fit(wire, type)}).fit;
+    const WireFit& fit = readings.emplace_back(Identity{type, measure_fit(wire, type, wanted)}).fit;
+    if (fit.is_perfect()) wanted = FitWanted::perfect;
     if (!try_all && fit.is_perfect() && fit.fields >= fields_beyond_doubt &&
         !is_kserve(readings.back()))
       return {readings.back()};

@@ -10,9 +10,9 @@
 #include <unordered_set>
 #include <utility>
 
+#include "codec/tensor_proto/decode/plan.h"
 #include "core/text.h"
 #include "model/text/text_encoding.h"
-#include "tensorwire/decode.h"
 
 namespace tensorwire::detail {
 namespace {
@@ -29,7 +29,7 @@ bool takes_wire_type(const FieldDescriptor& field, WireFormatLite::WireType type
 
 class FitWalk {
  public:
-  explicit FitWalk(std::string_view wire) : wire_(wire) {}
+  FitWalk(std::string_view wire, FitWanted wanted) : wire_(wire), wanted_(wanted) {}
 
   WireFit measure(const MessageType& type) {
     walk(wire_, *type.descriptor, 0);
@@ -73,7 +73,7 @@ class FitWalk {
       if (field == nullptr || is_odd(*field, value, given)) oddities_.emplace(&type, number);
       // A wrong type should not cost a pass over millions of fields.
       credit_ += field != nullptr ? 1 : -1;
-      if (credit_ < 0) return false;
+      if (credit_ < 0 || (wanted_ == FitWanted::perfect && !oddities_.empty())) return false;
 
       // What is left of a cut field still tells the type.
       const bool nests = field != nullptr && field->type() == FieldDescriptor::TYPE_MESSAGE;
@@ -118,21 +118,31 @@ class FitWalk {
   }
 
   std::string_view wire_;
+  FitWanted wanted_;
   WireFit fit_;
   std::unordered_set<const FieldDescriptor*> fields_;
   std::set<std::pair<const Descriptor*, int>> oddities_;
   std::int64_t credit_ = 10'000;
 };
 
+// The decoder's checks, which take no memory. Read as a tensor, an ONNX model's whole graph is one
+// field of varints, so those are gone through only in a small message.
+bool is_valid_tensor(std::string_view wire, Dialect dialect) {
+  constexpr std::size_t small = 16 << 10;
+  const DecodeOptions options;
+  const Reader message(bytes_of(wire));
+  Plan plan({{&message, 1}, &rules_of(dialect), depth_allowed(options.limits)}, options);
+  plan.checks_unread_varints = wire.size() <= small;
+  const Status planned = make_plan(plan);
+  return planned || planned.error().code == ErrorCode::unsupported;
+}
+
 }  // namespace
 
-WireFit measure_fit(std::string_view wire, const MessageType& type) {
-  WireFit fit = FitWalk(wire).measure(type);
+WireFit measure_fit(std::string_view wire, const MessageType& type, FitWanted wanted) {
+  WireFit fit = FitWalk(wire, wanted).measure(type);
   if (fit.marked && type.known != nullptr && type.known->dialect) {
-    // view makes the decoder's checks without taking memory.
-    const auto viewed = view(wire, {.dialect = *type.known->dialect});
-    fit.valid_tensor = viewed || viewed.error().code == ErrorCode::not_viewable ||
-                       viewed.error().code == ErrorCode::unsupported;
+    fit.valid_tensor = is_valid_tensor(wire, *type.known->dialect);
     fit.invalid_tensor = !fit.valid_tensor;
   }
   return fit;

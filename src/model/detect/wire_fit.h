@@ -37,7 +37,11 @@ struct WireFit {
   }
 };
 
+/// Where only a perfect fit is of use, the reading can stop at the first oddity.
+enum class FitWanted : bool { any, perfect };
+
 /// Reads tags and strings, and skips all other values. `wire` must be less than 2 GiB.
-WireFit measure_fit(std::string_view wire, const MessageType& type);
+WireFit measure_fit(std::string_view wire, const MessageType& type,
+                    FitWanted wanted = FitWanted::any);
 
 }  // namespace tensorwire::detail

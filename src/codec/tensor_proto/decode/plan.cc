@@ -171,6 +171,7 @@ Status check_rules(Plan& plan, const Scan& scan) {
 
 // Bytes that are not protobuf are the deeper cause, whatever else is wrong with them.
 [[gnu::cold]] Error deepest_cause(const Plan& plan, const Scan& scan, Error error) {
+  if (!plan.checks_unread_varints) return error;
   Status framing = check_varints(plan.wire, scan, scan.seen);
   return framing ? std::move(error) : std::move(framing).error();
 }
@@ -207,7 +208,8 @@ Status check(Plan& plan, const Scan& scan, std::optional<DType> convert_to) {
   }
   // Protobuf reads every field, so the ones that filling will not read must be well formed too.
   const std::uint32_t unread = scan.seen & ~(plan.runs.count != 0 ? 1U << plan.field : 0);
-  return unread == 0 ? Status() : check_varints(plan.wire, scan, unread);
+  return unread == 0 || !plan.checks_unread_varints ? Status()
+                                                    : check_varints(plan.wire, scan, unread);
 }
 
 Status make_plan(Plan& plan) {

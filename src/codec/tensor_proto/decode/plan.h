@@ -22,6 +22,8 @@ struct Plan {
 
   WireTensor wire;
   const DecodeOptions* options;
+  /// Whether fields of varints that will not be decoded are gone through for a malformed one.
+  bool checks_unread_varints = true;
 
   // Set by describe.
   DType wire_dtype;
