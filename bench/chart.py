@@ -1,7 +1,7 @@
-"""Draws the speed-ups over protobuf as an SVG bar chart."""
+"""Draws SVG bar charts, such as that of the speed-ups over protobuf."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 
 from results import Row
@@ -42,36 +42,48 @@ def draw(rows: Sequence[Row], caption: str) -> str:
     workloads = speedups(rows)
     if not workloads:
         raise ValueError(f"the chart needs rows from {', '.join(GROUPS)}")
+    return bars("Times as fast as protobuf", workloads, COLOURS, caption, "{:.1f}x")
+
+
+def bars(
+    title: str,
+    workloads: Mapping[str, Mapping[str, float]],
+    colours: Mapping[str, str],
+    caption: str,
+    form: str = "{:.0f}",
+) -> str:
+    """For each workload, a bar in each of the colours."""
+    pitch = len(colours) * BAR + GAP
     greatest = max(max(pair.values()) for pair in workloads.values())
     step = 5 * math.ceil(greatest / 60)
     longest = step * math.ceil(greatest / step)
     scale = (WIDTH - LEFT - RIGHT) / longest
-    bottom = TOP + len(workloads) * (2 * BAR + GAP)
+    bottom = TOP + len(workloads) * pitch
     height = bottom + 44
 
     parts = [
         box(0, 0, WIDTH, height, "#fff"),
-        text(16, 26, "Times as fast as protobuf", ' font-size="16" font-weight="bold"'),
+        text(16, 26, title, ' font-size="16" font-weight="bold"'),
         text(16, height - 10, caption, ' font-size="11" fill="#666"'),
     ]
-    for index, (direction, colour) in enumerate(COLOURS.items()):
-        x = LEFT + 90 * index
+    for index, (direction, colour) in enumerate(colours.items()):
+        x = LEFT + 130 * index
         parts += [box(x, 38, BAR, BAR, colour), text(x + BAR + 5, 49, direction)]
-    for tick in (1, *range(step, longest + 1, step)):
+    for tick in range(0, longest + 1, step):
         x = round(LEFT + tick * scale)
         parts += [
-            box(x, TOP - 4, 1, bottom - TOP, "#999" if tick == 1 else "#e3e3e3"),
-            text(x, bottom + 11, f"{tick}x", ' text-anchor="middle" fill="#666"'),
+            box(x, TOP - 4, 1, bottom - TOP, "#e3e3e3"),
+            text(x, bottom + 11, str(tick), ' text-anchor="middle" fill="#666"'),
         ]
     for index, (name, pair) in enumerate(workloads.items()):
-        top = TOP + index * (2 * BAR + GAP)
-        parts.append(text(LEFT - 8, top + BAR + 4, name, ' text-anchor="end"'))
-        for place, (direction, colour) in enumerate(COLOURS.items()):
+        top = TOP + index * pitch
+        parts.append(text(LEFT - 8, top + (pitch - GAP) / 2 + 4, name, ' text-anchor="end"'))
+        for place, (direction, colour) in enumerate(colours.items()):
             if direction in pair:
                 y, width = top + place * BAR, pair[direction] * scale
                 parts += [
                     box(LEFT, y, width, BAR - 1, colour),
-                    text(LEFT + width + 4, y + BAR - 3, f"{pair[direction]:.1f}x"),
+                    text(LEFT + width + 4, y + BAR - 3, form.format(pair[direction])),
                 ]
     opening = (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '

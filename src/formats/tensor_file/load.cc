@@ -82,7 +82,8 @@ Result<T> read_tensor_proto(const Content& file, const FileEnds& ends, const Dec
              "expected a TensorProto of less than 2 GiB, which is all that protobuf can hold, "
              "found a larger file that is not .npy"));
   }
-  auto image = MessageImage::of(file);
+  auto image =
+      reading == MessageImage::Reading::copy ? MessageImage::of(file) : MessageImage::mapping(file);
   TW_TRY(image);
   const bool is_other =
       container_of(ends.head(), ends.tail()) != Container::none || foreign_format(ends.head());
