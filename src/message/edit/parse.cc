@@ -28,7 +28,7 @@ std::vector<std::shared_ptr<const void>> retire_entries(SetState& set, const Inp
   return owners;
 }
 
-// Moves a message's tensors into a set. What it needs for that is freed before protobuf starts.
+// Moves a message's tensors into a set.
 class TensorLifter {
  public:
   TensorLifter(const Reader& message, const DecodeOptions& options, SetState& set)
@@ -110,8 +110,12 @@ Status parse_message(const Input& wire, Message& rest, TensorSet& tensors,
   }
   SetState& set = SetAccess::mutable_state(tensors);
   const auto retired = retire_entries(set, wire);
-  const auto stubbed = TensorLifter(message, options, set).run(*schema.root());
+  std::optional<TensorLifter> lifter(std::in_place, message, options, set);
+  const auto stubbed = lifter->run(*schema.root());
   TW_TRY(stubbed);
+  // Protobuf is slower in the holes that this leaves in the heap, so they must be worth it.
+  constexpr std::size_t many_tensors = 16 << 10;
+  if (set.size() > many_tensors) lifter.reset();
   return parse_generic(*stubbed ? Reader(bytes_of(**stubbed)) : message, message, rest,
                        depth_allowed(options.limits));
 }
