@@ -127,6 +127,18 @@ TEST_F(OddFiles, ABadTensorFailsOnlyTheCallsThatNeedIt) {
                       "graph.initializer["));
 }
 
+TEST_F(OddFiles, ASavedModelWithADamagedIndexStillHasItsConstants) {
+  const auto model = folder_ / "model";
+  std::filesystem::copy(sample("checkpoint/keras3_export"), model,
+                        std::filesystem::copy_options::recursive);
+  folder_.write("model/variables/variables.index", "version https://git-lfs.github.com/spec/v1\n");
+  EXPECT_TRUE(refused(load_weights(model), ErrorCode::unsupported,
+                      "variables.index: it is a Git LFS pointer"));
+  const Weights weights = open_weights(model).value();
+  EXPECT_TRUE(succeeded(weights.read(weights.entries().front().path)));
+  EXPECT_FALSE(weights.read(weights.entries().back().path));
+}
+
 TEST_F(OddFiles, TensorFlowsNewerDTypesAreRead) {
   const auto values = [&](const std::string& fields) {
     const auto loaded = load_text("tensor_shape { dim { size: 2 } } dtype: " + fields);

@@ -38,7 +38,7 @@ std::string checksum_of(const Tensor& tensor) {
 
 // What reading a tensor has shown.
 struct Findings {
-  std::optional<std::string> fault;
+  std::optional<Error> fault;
   std::optional<std::string> checksum;
   std::optional<Summary> summary;
 };
@@ -54,14 +54,14 @@ class Listing {
       has_names_ = has_names_ || document.has_name(i);
     // Rows wait for a good one: a file of nothing but bad tensors is simply refused.
     std::size_t printed = 0;
-    std::vector<Findings> waiting;
     Progress progress("reading", has_records_ ? 0 : document.size());
     for (std::size_t i = 0; i < document.size(); ++i) {
       if (reads_values() && !has_records_) progress.advance();
-      waiting.push_back(examine(document, i));
-      if (waiting.back().fault && printed == 0 && !has_records_) continue;
-      for (const Findings& findings : waiting) add_row(document, printed++, findings);
-      waiting.clear();
+      const Findings findings = examine(document, i);
+      if (findings.fault) faults_.report(*findings.fault);
+      if (findings.fault && printed == 0 && !has_records_) continue;
+      for (; printed < i; ++printed) add_row(document, printed, examine(document, printed));
+      add_row(document, printed++, findings);
     }
   }
 
@@ -92,8 +92,7 @@ class Listing {
     const auto read =
         document.read(index, document.info(index).dtype, detail::destination_of(reused_), 1);
     if (!read) {
-      faults_.report(read.error());
-      findings.fault = read.error().message;
+      findings.fault = read.error();
       return findings;
     }
     if (arguments_.checksum) findings.checksum = checksum_of(reused_);
@@ -153,7 +152,7 @@ class Listing {
       const std::vector<std::string> cells = summary_cells(findings, info.dtype);
       for (std::size_t i = 0; i < cells.size(); ++i) row.add(summary_keys[i], cells[i]);
     }
-    if (findings.fault) row.add("error", json_string(*findings.fault));
+    if (findings.fault) row.add("error", json_string(findings.fault->message));
     return row.text();
   }
 

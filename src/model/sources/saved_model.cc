@@ -1,6 +1,7 @@
 #include <system_error>
 
 #include "formats/open_source.h"
+#include "formats/signatures.h"
 #include "model/sources/sources.h"
 
 namespace tensorwire::detail {
@@ -29,9 +30,19 @@ Result<bool> add_variables(Document& document, const std::filesystem::path& mode
     TW_TRY(file);
     const auto content = open_source(std::move(*file), document.options());
     TW_TRY(content);
+    const auto ends = FileEnds::of(**content);
+    TW_TRY(ends);
+    if (const auto foreign = foreign_text(ends->first))
+      return fail(ErrorCode::unsupported, 0, "it is ", *foreign);
     return add_checkpoint(document, **content, index, Part::constant);
   }();
-  if (!added) return in_context("variables/variables.index", added.error());
+  if (!added && added.error().code == ErrorCode::limit_exceeded) return added.error();
+  if (!added) {
+    // It stands for the variables as one bad tensor, so that the graph's constants can still be
+    // had.
+    TW_TRY(document.add({"variables/variables.index", "", {}}, added.error(), {}));
+    return true;
+  }
   for (std::size_t i = first; i < document.size(); ++i) {
     if (document.origin(i).part == Part::weight) return true;
   }
