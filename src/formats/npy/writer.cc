@@ -55,14 +55,14 @@ Result<NpyWriter> NpyWriter::prepare(const TensorView& tensor, std::optional<DTy
 
 Status NpyWriter::write(const Sink& sink) const {
   TW_TRY(sink(bytes_of(header_)));
-  if (tensor_->dtype() == DType::string) return write_strings(sink);
-  return write_elements(*tensor_, {dtype_}, sink);
+  if (tensor_.dtype() == DType::string) return write_strings(sink);
+  return write_elements(tensor_, {dtype_}, sink);
 }
 
 Status NpyWriter::write_strings(const Sink& sink) const {
   constexpr std::size_t block_size = std::size_t{64} << 10;
   std::string block;
-  for (const std::string_view text : *tensor_->strings()) {
+  for (const std::string_view text : *tensor_.strings()) {
     block.append(text).append(item_size_ - text.size(), '\0');
     if (block.size() >= block_size) {
       TW_TRY(sink(bytes_of(block)));

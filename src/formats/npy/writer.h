@@ -9,14 +9,12 @@
 
 namespace tensorwire::detail {
 
-/// A tensor that NumPy can hold, ready to be written. It borrows the view.
+/// A tensor that NumPy can hold, ready to be written. It borrows the elements.
 class NpyWriter {
  public:
   static Result<NpyWriter> prepare(const TensorView& tensor, std::optional<DType> convert_to);
 
-  std::size_t size() const {
-    return header_.size() + tensor_->shape().element_count() * item_size_;
-  }
+  std::size_t size() const { return header_.size() + tensor_.shape().element_count() * item_size_; }
 
   std::size_t header_size() const { return header_.size(); }
 
@@ -24,11 +22,11 @@ class NpyWriter {
   Status write(const Sink& sink) const;
 
  private:
-  NpyWriter(const TensorView& tensor, DType dtype) : tensor_(&tensor), dtype_(dtype) {}
+  NpyWriter(TensorView tensor, DType dtype) : tensor_(std::move(tensor)), dtype_(dtype) {}
 
   Status write_strings(const Sink& sink) const;
 
-  const TensorView* tensor_;
+  TensorView tensor_;
   DType dtype_;
   std::size_t item_size_ = 0;
   std::string header_;
