@@ -67,7 +67,7 @@ Result<fs::path> index_in(const fs::path& folder, const fs::path& prefix) {
       is_there(index_of(folder / relative))) {
     return index_of(folder / relative);
   }
-  const fs::path beside = folder / spelled.substr(spelled.find_last_of("/\\") + 1);
+  fs::path beside = folder / spelled.substr(spelled.find_last_of("/\\") + 1);
   if (is_there(index_of(beside))) return index_of(beside);
   if (std::error_code ignored; is_regular_file(beside, ignored)) return beside;  // V1
   return fail(ErrorCode::io, 0, "the file `checkpoint` names ", printable(spelled),
@@ -131,7 +131,7 @@ Result<fs::path> file_named_by(const fs::path& path) {
     if (!is_there(path.native() + ".data-00000-of-00001")) return path;
     return fail(ErrorCode::io, 0, "the checkpoint has a data file, but no .index");
   }
-  if (const fs::path index = index_of(fs::path(path).replace_extension());
+  if (fs::path index = index_of(fs::path(path).replace_extension());
       is_named_as_shard(path) && is_there(index)) {
     return index;
   }

@@ -116,7 +116,7 @@ std::optional<Result<ShardIndex>> read_shard_index(std::string_view text) {
   }
   if (!root.is_object() || !root.contains("weight_map")) return std::nullopt;
 
-  const Error bad = fail(ErrorCode::malformed, 0, "expected weight_map to map names to file names");
+  Error bad = fail(ErrorCode::malformed, 0, "expected weight_map to map names to file names");
   if (!root["weight_map"].is_object()) return bad;
   ShardIndex index;
   for (const auto& item : root["weight_map"].items()) {

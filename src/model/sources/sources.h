@@ -47,7 +47,7 @@ struct MessageInput {
   }
 };
 
-Status add_message(Document& document, MessageInput input);
+Status add_message(Document& document, MessageInput opened);
 
 /// The dense forms of an ONNX message's sparse tensors, and the constants in its attributes. Its
 /// TensorProtos are the document's entries from `first` on. `owner` keeps the message alive.
