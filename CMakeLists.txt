@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(tensorwire VERSION 0.1.0 LANGUAGES CXX
-  DESCRIPTION "Moves tensors between TensorProto and aligned memory in one pass")
+project(tensorwire VERSION 0.2.0 LANGUAGES CXX
+  DESCRIPTION "Moves tensors between models, records, requests and aligned memory in one pass")
 
 include(cmake/Options.cmake)
 include(cmake/Targets.cmake)

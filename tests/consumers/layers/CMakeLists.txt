@@ -4,6 +4,9 @@ project(layers LANGUAGES CXX)
 
 find_package(tensorwire 0.1 REQUIRED)
 
+add_executable(model ${EXAMPLE})
+target_link_libraries(model PRIVATE tensorwire::weights tensorwire::eigen)
+
 add_executable(layers layers.cc)
 target_link_libraries(layers PRIVATE tensorwire::tensorwire tensorwire::protos)
 if(tensorwire_grpc_FOUND)
