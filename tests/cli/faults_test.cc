@@ -76,13 +76,22 @@ TEST_F(Faults, TheNumberOfTensorsHasALimit) {
   EXPECT_TRUE(refuses(run_command({"list", graph_, "--max-tensors", "3"}), "--max-tensors"));
 }
 
-TEST_F(Faults, AKeyAsLongAsALargeTensorIsStillText) {
+std::string graph_with_a_long_key(int tensor_count) {
   std::string tensors;
-  for (int i = 0; i < 40; ++i) tensors += bytes_field(8, number_field(1, 1));
+  for (int i = 0; i < tensor_count; ++i) tensors += bytes_field(8, number_field(1, 1));
   const std::string entry =
       bytes_field(1, std::string(20'000, 'k')) + bytes_field(2, bytes_field(1, tensors));
-  const std::string graph = bytes_field(1, bytes_field(2, "Op") + bytes_field(5, entry));
-  EXPECT_TRUE(prints(run_on("list", graph, {"--max-bytes", "1M"}), "kk\"].list.tensor[39]"));
+  return bytes_field(1, bytes_field(2, "Op") + bytes_field(5, entry));
+}
+
+TEST_F(Faults, AKeyAsLongAsALargeTensorIsStillText) {
+  EXPECT_TRUE(prints(run_on("list", graph_with_a_long_key(40), {"--max-bytes", "1M"}),
+                     "kk\"].list.tensor[39]"));
+}
+
+TEST_F(Faults, AKeyThatIsRepeatedPastTheLimitNamesTheFlag) {
+  EXPECT_TRUE(refuses(run_on("list", graph_with_a_long_key(400), {"--max-bytes", "1M"}),
+                      "more text than --max-bytes allows"));
 }
 
 TEST_F(Faults, LongSharedPathsAreListedWhole) {

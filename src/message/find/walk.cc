@@ -319,8 +319,8 @@ class Walker {
   Status spend_text(std::size_t size, const Record& record) {
     if (size > allowance_.text) {
       return fail(ErrorCode::limit_exceeded, record.first_piece.offset(),
-                  "the paths and names of the tensors repeat more text than "
-                  "Limits::max_fill_bytes allows");
+                  "the paths and names of the tensors repeat more text than ", terms.max_fill_bytes,
+                  " allows");
     }
     allowance_.text -= size;
     return {};
