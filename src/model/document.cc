@@ -53,23 +53,16 @@ const std::vector<WeightEntry>& Document::entries() const {
   return entries_;
 }
 
-void Document::index_names() const {
-  std::call_once(indexed_, [this] {
-    path_index_ = NameIndex(paths_, size());
-    name_index_ = NameIndex(names_, size());
-  });
-}
-
 std::optional<std::size_t> Document::find_path(std::string_view path) const {
-  index_names();
-  const auto found = path_index_.find(path, paths_);
-  return found.empty() ? std::nullopt : std::optional(found.front());
+  std::optional<std::size_t> first;
+  path_index_.find(path, [&](std::size_t index) { first = first.value_or(index); });
+  return first;
 }
 
 std::vector<std::size_t> Document::namesakes(std::string_view name) const {
   if (name.empty()) return {};
-  index_names();
-  auto found = name_index_.find(name, names_);
+  std::vector<std::size_t> found;
+  name_index_.find(name, [&](std::size_t index) { found.push_back(index); });
   Part first = Part::component;
   for (const std::size_t index : found) first = std::min(first, origin(index).part);
   std::erase_if(found, [&](std::size_t index) { return origin(index).part != first; });

@@ -117,16 +117,14 @@ class Document {
   Status read_unplaced(std::size_t index, DType dtype, const Destination& destination,
                        unsigned threads) const;
   Error not_found(std::string_view path_or_name) const;
-  void index_names() const;
 
   std::string label_;
   WeightsOptions options_;
   std::deque<Item> items_;
   TextList paths_;
   TextList names_;
-  mutable std::once_flag indexed_;
-  mutable NameIndex path_index_;
-  mutable NameIndex name_index_;
+  NameIndex path_index_{paths_};
+  NameIndex name_index_{names_};
   mutable std::once_flag spelled_out_;
   mutable std::vector<WeightEntry> entries_;
 };

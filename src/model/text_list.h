@@ -33,6 +33,18 @@ class TextList {
     return text;
   }
 
+  bool equals(std::size_t index, std::string_view text) const {
+    if (text.size() != nodes_[index].size) return false;
+    for (; !text.empty(); index = nodes_[index].parent) {
+      const Node& node = nodes_[index];
+      const std::string_view own = text.substr(node.shared);
+      if (tails_.compare(node.tail, own.size(), own) != 0) return false;
+      text.remove_suffix(own.size());
+    }
+    return true;
+  }
+
+  std::size_t size() const { return nodes_.size(); }
   bool is_empty(std::size_t index) const { return nodes_[index].size == 0; }
 
   void truncate(std::size_t count) {
