@@ -51,6 +51,13 @@ class ZipCursor {
     return table;
   }
 
+  /// Minizip seeks before each thing that it reads, so this may move the position.
+  bool has_text_at(std::size_t offset, std::string_view text) {
+    std::string found(text.size(), '\0');
+    position_ = offset;
+    return read(std::as_writable_bytes(std::span(found))) == found.size() && found == text;
+  }
+
  private:
   struct Page {
     std::size_t start = 0;
@@ -108,26 +115,25 @@ void apply_zip64(std::string_view extras, unz_file_info64& info, ZipCursor& curs
 }
 
 Result<std::shared_ptr<const ByteSource>> current_member(
-    unzFile zip, const ZipCursor& cursor, const unz_file_info64& info, std::string_view name,
+    unzFile zip, ZipCursor& cursor, const unz_file_info64& info, std::string_view name,
     const std::shared_ptr<const ByteSource>& file) {
   if ((info.flag & 1) != 0) return fail(ErrorCode::unsupported, 0, "the member is encrypted");
   if (info.compression_method != 0 && info.compression_method != Z_DEFLATED) {
     return fail(ErrorCode::unsupported, 0, "expected a stored or deflated member, found method ",
                 info.compression_method, "; save it again with numpy.savez");
   }
-  const Error differs =
-      fail(ErrorCode::malformed, 0, "the member's own header differs from the zip directory");
-  if (unzOpenCurrentFile2(zip, nullptr, nullptr, 1) != UNZ_OK) return differs;
+  const auto differs = [] {
+    return fail(ErrorCode::malformed, 0, "the member's own header differs from the zip directory");
+  };
+  if (unzOpenCurrentFile2(zip, nullptr, nullptr, 1) != UNZ_OK) return differs();
   const std::size_t offset = unzGetCurrentFileZStreamPos64(zip) + cursor.correction;
   const auto extra_size = static_cast<std::size_t>(unzGetLocalExtrafield(zip, nullptr, 0));
   unzCloseCurrentFile(zip);
   auto member = open_zip_member(
       file, {offset, info.compressed_size, info.uncompressed_size, info.compression_method != 0});
   TW_TRY(member);
-  if (offset < extra_size + name.size()) return differs;
-  const auto own_name = file->read_string(offset - extra_size - name.size(), name.size());
-  TW_TRY(own_name);
-  if (*own_name != name) return differs;
+  const std::size_t name_to_data = name.size() + extra_size;
+  if (offset < name_to_data || !cursor.has_text_at(offset - name_to_data, name)) return differs();
   return member;
 }
 
