@@ -52,3 +52,10 @@ endif()
 if(TARGET tensorwire::grpc AND TARGET tensorwire::eigen)
   add_subdirectory(grpc)
 endif()
+
+# consumers/check builds these outside the project. This only shows them to clang-tidy.
+if(TARGET tensorwire::weights AND TARGET tensorwire::grpc AND TARGET tensorwire::eigen)
+  add_library(consumers OBJECT EXCLUDE_FROM_ALL consumers/layers/layers.cc consumers/server/server.cc)
+  set_target_properties(consumers PROPERTIES UNITY_BUILD OFF)
+  target_link_libraries(consumers PRIVATE tensorwire::eigen tensorwire::grpc tensorwire::protos)
+endif()

@@ -41,7 +41,7 @@ inline Result<std::string> metadata_as_json(const Metadata& metadata) {
 
 /// A tensor to be written. Its values are fetched when their turn comes, so that a model need not
 /// be in memory all at once.
-struct Outgoing {
+struct TensorToSave {
   std::string_view name;
   DType dtype;  // as it will be stored, which the fetched tensor has a cast to
   Shape shape;
@@ -49,17 +49,17 @@ struct Outgoing {
 };
 
 /// A format's writer. It refuses any name or dtype before it gives `sink` a byte.
-using WriteTensors = Status (*)(std::span<const Outgoing> tensors, const Metadata& metadata,
+using WriteTensors = Status (*)(std::span<const TensorToSave> tensors, const Metadata& metadata,
                                 const Sink& sink);
 
 /// Returns `write(view)`, a Status, for the fetched tensor, and names it in any error of its own.
 template <class Write>
-Status with_fetched(const Outgoing& outgoing, Write write) {
-  const auto tensor = outgoing.fetch();
+Status with_fetched(const TensorToSave& to_save, Write write) {
+  const auto tensor = to_save.fetch();
   TW_TRY(tensor);
   Status written = write(tensor->view());
   if (written || written.error().code == ErrorCode::io) return written;
-  return about_tensor(outgoing.name, std::move(written).error());
+  return about_tensor(to_save.name, std::move(written).error());
 }
 
 }  // namespace tensorwire::detail

@@ -18,7 +18,7 @@ WriteTensors writer_for(const std::filesystem::path& path) {
   return name.ends_with(".pb") ? write_graph_def : nullptr;
 }
 
-Status save_tensors(const std::filesystem::path& path, std::span<const Outgoing> tensors,
+Status save_tensors(const std::filesystem::path& path, std::span<const TensorToSave> tensors,
                     const Metadata& metadata) {
   const WriteTensors write = writer_for(path);
   const Status saved =
@@ -34,15 +34,15 @@ Status save_tensors(const std::filesystem::path& path, std::span<const Outgoing>
 Result<void> save_weights(const std::filesystem::path& path, const NamedTensors& tensors,
                           const SaveOptions& options) {
   return detail::guarded([&] {
-    std::vector<detail::Outgoing> outgoing;
-    outgoing.reserve(tensors.size());
+    std::vector<detail::TensorToSave> to_save;
+    to_save.reserve(tensors.size());
     for (const auto& named : tensors) {
       const SharedTensor& tensor = named.second;
       const auto dtype = detail::conversion_of_kind(tensor.dtype(), options.convert_to);
-      outgoing.push_back({named.first, dtype.value_or(tensor.dtype()), tensor.shape(),
-                          [&tensor]() -> Result<SharedTensor> { return tensor; }});
+      to_save.push_back({named.first, dtype.value_or(tensor.dtype()), tensor.shape(),
+                         [&tensor]() -> Result<SharedTensor> { return tensor; }});
     }
-    return save_tensors(path, outgoing, options.metadata);
+    return save_tensors(path, to_save, options.metadata);
   });
 }
 

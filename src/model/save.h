@@ -10,7 +10,7 @@ namespace tensorwire::detail {
 WriteTensors writer_for(const std::filesystem::path& path);
 
 /// As save_weights.
-Status save_tensors(const std::filesystem::path& path, std::span<const Outgoing> tensors,
+Status save_tensors(const std::filesystem::path& path, std::span<const TensorToSave> tensors,
                     const Metadata& metadata);
 
 }  // namespace tensorwire::detail

@@ -65,7 +65,7 @@ void write_model(const Document& document, const std::vector<detail::KeyedWeight
                  std::optional<DType> forced, const std::string& output) {
   detail::Allowance allowance(document.options().limits);
   Progress progress("writing", weights.size());
-  std::vector<detail::Outgoing> outgoing;
+  std::vector<detail::TensorToSave> to_save;
   for (const detail::KeyedWeight& weight : weights) {
     const std::size_t index = weight.index;
     const DType dtype = forced.value_or(document.converted_dtype(index));
@@ -76,9 +76,9 @@ void write_model(const Document& document, const std::vector<detail::KeyedWeight
       TW_TRY(tensor);
       return SharedTensor(std::move(*tensor));
     };
-    outgoing.push_back({weight.key, dtype, document.info(index).shape, fetch});
+    to_save.push_back({weight.key, dtype, document.info(index).shape, fetch});
   }
-  detail::save_tensors(output, outgoing, document.metadata).value();
+  detail::save_tensors(output, to_save, document.metadata).value();
 }
 
 void convert_all(const ReadArguments& reading, const ConvertArguments& arguments) {

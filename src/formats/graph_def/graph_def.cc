@@ -117,7 +117,7 @@ Status write_const(std::string_view name, const TensorView& tensor, DType dtype,
   return dtype == DType::string ? Status() : write_elements(tensor, {dtype}, sink);
 }
 
-std::string graph_end(std::span<const Outgoing> tensors, const Metadata& metadata) {
+std::string graph_end(std::span<const TensorToSave> tensors, const Metadata& metadata) {
   std::string end;
   if (!metadata.empty()) {
     std::string strings;
@@ -128,7 +128,7 @@ std::string graph_end(std::span<const Outgoing> tensors, const Metadata& metadat
     std::string list;
     append_bytes_field(list, list_field, strings);
     std::string name = "metadata";
-    while (std::ranges::find(tensors, name, &Outgoing::name) != tensors.end()) name += '_';
+    while (std::ranges::find(tensors, name, &TensorToSave::name) != tensors.end()) name += '_';
     append_bytes_field(end, node_field,
                        node_start(name, "NoOp") + attribute(metadata_attribute, list));
   }
@@ -142,10 +142,10 @@ std::string graph_end(std::span<const Outgoing> tensors, const Metadata& metadat
 }  // namespace
 }  // namespace graph_def
 
-Status write_graph_def(std::span<const Outgoing> tensors, const Metadata& metadata,
+Status write_graph_def(std::span<const TensorToSave> tensors, const Metadata& metadata,
                        const Sink& sink) {
   std::size_t least_size = 0;
-  for (const Outgoing& tensor : tensors) {
+  for (const TensorToSave& tensor : tensors) {
     Status checked = check_dialect_has(rules_of(Dialect::tensorflow), tensor.dtype);
     if (!graph_def::is_node_name(tensor.name)) {
       checked = fail(ErrorCode::unsupported, 0,
@@ -161,9 +161,9 @@ Status write_graph_def(std::span<const Outgoing> tensors, const Metadata& metada
   }
 
   std::size_t position = 0;
-  for (const Outgoing& outgoing : tensors) {
-    TW_TRY(with_fetched(outgoing, [&](const TensorView& tensor) {
-      return graph_def::write_const(outgoing.name, tensor, outgoing.dtype, position, sink);
+  for (const TensorToSave& to_save : tensors) {
+    TW_TRY(with_fetched(to_save, [&](const TensorView& tensor) {
+      return graph_def::write_const(to_save.name, tensor, to_save.dtype, position, sink);
     }));
   }
   const std::string end = graph_def::graph_end(tensors, metadata);

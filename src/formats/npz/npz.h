@@ -32,6 +32,6 @@ struct NpzIndex {
 Result<NpzIndex> read_npz(const std::shared_ptr<const ByteSource>& file, std::size_t max_tensors);
 
 /// Members are stored, with their values at multiples of 64 bytes.
-Status write_npz(std::span<const Outgoing> tensors, const Metadata& metadata, const Sink& sink);
+Status write_npz(std::span<const TensorToSave> tensors, const Metadata& metadata, const Sink& sink);
 
 }  // namespace tensorwire::detail

@@ -83,7 +83,7 @@ std::string zip_end(std::size_t count, std::size_t offset, std::size_t size,
   return end + record.bytes + comment;
 }
 
-Status check_npz_entry(const Outgoing& tensor) {
+Status check_npz_entry(const TensorToSave& tensor) {
   if (!is_utf8(tensor.name) || tensor.name.find('\0') != std::string_view::npos ||
       tensor.name.size() > UINT16_MAX - 4) {
     return fail(ErrorCode::unsupported, 0, "in .npz a name is UTF-8 with no NUL, and under 64 KiB");
@@ -94,8 +94,9 @@ Status check_npz_entry(const Outgoing& tensor) {
 
 }  // namespace
 
-Status write_npz(std::span<const Outgoing> tensors, const Metadata& metadata, const Sink& sink) {
-  for (const Outgoing& tensor : tensors) {
+Status write_npz(std::span<const TensorToSave> tensors, const Metadata& metadata,
+                 const Sink& sink) {
+  for (const TensorToSave& tensor : tensors) {
     if (Status checked = check_npz_entry(tensor); !checked) {
       return about_tensor(tensor.name, std::move(checked).error());
     }
@@ -111,14 +112,14 @@ Status write_npz(std::span<const Outgoing> tensors, const Metadata& metadata, co
 
   std::string directory;
   std::size_t offset = 0;
-  for (const Outgoing& outgoing : tensors) {
-    TW_TRY(with_fetched(outgoing, [&](const TensorView& tensor) -> Status {
-      const auto npy = NpyWriter::prepare(tensor, outgoing.dtype);
+  for (const TensorToSave& to_save : tensors) {
+    TW_TRY(with_fetched(to_save, [&](const TensorView& tensor) -> Status {
+      const auto npy = NpyWriter::prepare(tensor, to_save.dtype);
       TW_TRY(npy);
       // The checksum comes before the values, so they are gone through twice.
       Checksum checksum = zip_checksum();
       TW_TRY(npy->write([&](Bytes bytes) { return checksum.add(bytes), Status(); }));
-      const ZipMember member{std::string(outgoing.name) + ".npy", checksum.value, npy->size(),
+      const ZipMember member{std::string(to_save.name) + ".npy", checksum.value, npy->size(),
                              offset};
       const std::string header = member.header();
       directory += member.directory_entry();

@@ -23,7 +23,7 @@ struct SafetensorsIndex {
 /// Reads the header, and checks that its ranges tile the rest of the file.
 Result<SafetensorsIndex> read_safetensors(const ByteSource& file, std::size_t max_tensors);
 
-Status write_safetensors(std::span<const Outgoing> tensors, const Metadata& metadata,
+Status write_safetensors(std::span<const TensorToSave> tensors, const Metadata& metadata,
                          const Sink& sink);
 
 /// The JSON file that says which shard holds each tensor.

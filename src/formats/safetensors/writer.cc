@@ -12,12 +12,12 @@ namespace safetensors {
 namespace {
 
 struct Planned {
-  const Outgoing* tensor;
+  const TensorToSave* tensor;
   const Type* type;
   std::size_t size;
 };
 
-Result<Planned> plan_entry(const Outgoing& tensor) {
+Result<Planned> plan_entry(const TensorToSave& tensor) {
   const Type* const type = std::ranges::find(types, tensor.dtype, &Type::dtype);
   if (type == std::end(types)) {
     return fail(ErrorCode::unsupported, 0, "safetensors has no ", tensor.dtype);
@@ -67,11 +67,11 @@ Result<std::string> header_of(const std::vector<Planned>& entries, const Metadat
 }  // namespace
 }  // namespace safetensors
 
-Status write_safetensors(std::span<const Outgoing> tensors, const Metadata& metadata,
+Status write_safetensors(std::span<const TensorToSave> tensors, const Metadata& metadata,
                          const Sink& sink) {
   using safetensors::Planned;
   std::vector<Planned> entries;
-  for (const Outgoing& tensor : tensors) {
+  for (const TensorToSave& tensor : tensors) {
     auto entry = safetensors::plan_entry(tensor);
     if (!entry) return about_tensor(tensor.name, std::move(entry).error());
     entries.push_back(*entry);

@@ -185,10 +185,10 @@ class Serializer {
   // A name that is new is a renaming. One that another tensor had means that stubs have moved.
   Status check_not_moved(std::string_view name, std::size_t context, std::size_t slot) {
     if (name == set_.name(slot) && context == set_.details(slot).context) return {};
-    const Identity found = identify(name, context);
-    const Identity expected = identify(set_.name(slot), set_.details(slot).context);
+    const StubIdentity found = identify(name, context);
+    const StubIdentity expected = identify(set_.name(slot), set_.details(slot).context);
     if (names_.empty()) {
-      for (const Identity& identity : set_.parsed_identities()) {
+      for (const StubIdentity& identity : set_.parsed_identities()) {
         names_.insert(identity.name);
         contexts_.insert(identity.context);
       }

@@ -54,8 +54,8 @@ std::span<const TensorSet::Entry> SetState::in_order() const {
   return caches_.without_gaps;
 }
 
-std::vector<Identity> SetState::parsed_identities() const {
-  std::vector<Identity> identities = forgotten_;
+std::vector<StubIdentity> SetState::parsed_identities() const {
+  std::vector<StubIdentity> identities = forgotten_;
   for (std::size_t i = 0; i < slot_count(); ++i) {
     if (details_[i].was_parsed) identities.push_back(identify(name(i), details_[i].context));
   }
@@ -132,7 +132,7 @@ void SetState::close_gaps() {
   PathIndex index;
   std::vector<Details> details;
   std::string names;
-  std::vector<Identity> forgotten;
+  std::vector<StubIdentity> forgotten;
   for (std::size_t i = 0; i < slot_count(); ++i) {
     if (!details_[i].erased) {
       index.add(entries_[i].path, details.size());

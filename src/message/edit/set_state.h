@@ -19,12 +19,12 @@
 namespace tensorwire::detail {
 
 /// Hashes of the names that tell one stub from another of the same dtype and shape.
-struct Identity {
+struct StubIdentity {
   std::size_t name;
   std::size_t context;
 };
 
-inline Identity identify(std::string_view name, std::size_t context) {
+inline StubIdentity identify(std::string_view name, std::size_t context) {
   return {std::hash<std::string_view>()(name), context};
 }
 
@@ -64,7 +64,7 @@ class SetState {
   std::span<const TensorSet::Entry> in_order() const;
 
   /// Of every parsed tensor, even if erased since.
-  std::vector<Identity> parsed_identities() const;
+  std::vector<StubIdentity> parsed_identities() const;
 
   void reserve(std::size_t count);
 
@@ -102,8 +102,8 @@ class SetState {
   std::vector<TensorSet::Entry> entries_;
   std::vector<Details> details_;
   std::string names_;
-  PathIndex index_;                  // of each path's last slot
-  std::vector<Identity> forgotten_;  // of the parsed tensors whose slots are gone
+  PathIndex index_;                      // of each path's last slot
+  std::vector<StubIdentity> forgotten_;  // of the parsed tensors whose slots are gone
   std::size_t size_ = 0;
   std::size_t first_ = 0;  // all slots before this are gaps, and all from end_ on
   std::size_t end_ = 0;
