@@ -3,6 +3,8 @@ function(tensorwire_source_target target)
   target_compile_features(${target} PRIVATE cxx_std_20)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wconversion
     $<$<BOOL:${TENSORWIRE_WERROR}>:-Werror>)
+  # A parent project's -ffast-math would remove the tests for NaN.
+  target_compile_options(${target} PRIVATE -fno-fast-math)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # g++ 12 sees overlapping copies in "literal" + std::string, depending on what it inlines.
     target_compile_options(${target} PRIVATE -Wno-restrict)

@@ -1,9 +1,10 @@
 # A user's model server, with every layer in one program. With no build type nothing is inlined, so
-# two definitions of one name meet in the linker, and -flto has it say so.
+# two definitions of one name meet in the linker, and -flto has it say so. The kernels do not
+# compile if -ffast-math reaches them.
 cmake_minimum_required(VERSION 3.25)
 project(server LANGUAGES CXX)
 
-add_compile_options(-flto)
+add_compile_options(-flto -ffast-math)
 add_link_options(-flto=auto -Werror=odr)
 
 include(FetchContent)
