@@ -46,7 +46,7 @@ class TransposeKernel : public KernelTest {
         << " and " << to.stride();
   }
 
-  static constexpr std::size_t max_size = std::size_t{3} << 20;
+  static constexpr std::size_t max_size = simd::stream_threshold + (1 << 20);
   Placement in_{max_size};
   Placement out_{max_size};
 };
@@ -89,6 +89,11 @@ TEST_P(TransposeKernel, MovesShapesThatEndJustPastATile) {
     check(kind, 3, 513);
   }
   check(3, 515, 515);
+}
+
+TEST_P(TransposeKernel, MovesShapesThatAreLargeEnoughToStream) {
+  check(1, 4097, 2049);
+  check(3, 1031, 2051);
 }
 
 INSTANTIATE_TEST_SUITE_P(Sets, TransposeKernel, every_kernel_set(), kernel_set_name);

@@ -163,7 +163,8 @@ template <std::size_t Size>
 
 // Rows that lie a power of two apart share a few sets of the cache, and evict each other's lines
 // before those are full. So a large output is made in a tile whose rows are an odd number of lines
-// apart, and copied from there a row at a time.
+// apart, and copied from there a row at a time. One that no cache holds is streamed, which pays
+// only in runs of a page or so, and therefore takes a taller tile.
 template <std::size_t Size>
 void transpose(const std::byte* in, std::ptrdiff_t in_stride, std::size_t rows, std::size_t columns,
                std::byte* out, std::ptrdiff_t out_stride) {
@@ -172,12 +173,14 @@ void transpose(const std::byte* in, std::ptrdiff_t in_stride, std::size_t rows, 
     return;
   }
   constexpr std::size_t kib = 1024;
-  constexpr std::size_t pitch = tile_rows<Size> * Size + line_size;
   const std::size_t size = rows * columns * Size;
+  const bool streams = size >= stream_threshold && rows >= 4 * tile_rows<Size> && streaming_pays();
   const auto out_step = static_cast<std::size_t>(out_stride < 0 ? -out_stride : out_stride);
   const bool direct = size <= 8 * kib || columns <= 8 || out_step <= 4 * line_size ||
                       (out_step % (8 * line_size) != 0 && columns * out_step <= 256 * kib);
   const bool prefetches = size >= 2048 * kib && columns > tile_columns<Size>;
+  const std::size_t most_rows = (streams && !direct ? 4 : 1) * tile_rows<Size>;
+  const std::size_t pitch = most_rows * Size + line_size;
   // Too large for a small thread's stack. Without it, the result is the same.
   void* const memory = direct ? nullptr : std::malloc(tile_columns<Size> * pitch + line_size);
   auto* tile = static_cast<std::byte*>(memory);
@@ -186,19 +189,21 @@ void transpose(const std::byte* in, std::ptrdiff_t in_stride, std::size_t rows, 
   for (std::size_t next_column = 0; next_column < columns; next_column += tile_columns<Size>) {
     const std::size_t column = smaller(next_column, columns - unit_columns<Size>);
     const std::size_t width = smaller(tile_columns<Size>, columns - column);
-    for (std::size_t next_row = 0; next_row < rows; next_row += tile_rows<Size>) {
+    for (std::size_t next_row = 0; next_row < rows; next_row += most_rows) {
       const std::size_t row = smaller(next_row, rows - unit_rows<Size>);
-      const std::size_t height = smaller(tile_rows<Size>, rows - row);
+      const std::size_t height = smaller(most_rows, rows - row);
       const std::byte* const from = row_at(in, in_stride, row) + column * Size;
       std::byte* const to = row_at(out, out_stride, column) + row * Size;
       if (tile == nullptr) {
         transpose_tile<Size>(from, in_stride, height, width, to, out_stride, prefetches);
         continue;
       }
-      transpose_tile<Size>(from, in_stride, height, width, tile, pitch, prefetches);
+      transpose_tile<Size>(from, in_stride, height, width, tile, static_cast<std::ptrdiff_t>(pitch),
+                           prefetches);
       for (std::size_t i = 0; i < width; ++i) {
-        if (prefetches) prefetch_run(row_at(to, out_stride, i), 4 * out_stride, height * Size);
-        copy(tile + i * pitch, height * Size, row_at(to, out_stride, i));
+        std::byte* const line = row_at(to, out_stride, i);
+        if (prefetches && !streams) prefetch_run(line, 4 * out_stride, height * Size);
+        (streams ? stream_copy : copy)(tile + i * pitch, height * Size, line);
       }
     }
   }
