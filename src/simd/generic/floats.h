@@ -6,9 +6,9 @@
 #include "simd/generic/isa.h"
 #include "simd/scalar/floats.h"
 
-// Every conversion passes through float32, which holds both 16-bit formats exactly.
 static_assert(!__FINITE_MATH_ONLY__, "with -ffast-math, a NaN could be rounded to a number");
 
+// Every conversion passes through float32, which holds both 16-bit formats exactly.
 namespace tensorwire::simd::TENSORWIRE_ISA {
 
 TENSORWIRE_INLINE U32 nan_mask(F32 floats) { return as<U32>(xsimd::isnan(floats)); }
