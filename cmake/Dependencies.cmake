@@ -5,8 +5,13 @@ find_package(xsimd REQUIRED)
 # Only the headers are taken, because Debian's xsimd target links a library that does not exist.
 get_target_property(tensorwire_xsimd_includes xsimd INTERFACE_INCLUDE_DIRECTORIES)
 
+tensorwire_find_Threads(REQUIRED)
 tensorwire_find_Eigen3(QUIET)
 tensorwire_find_ZLIB(QUIET)
+if(ZLIB_FOUND)
+  tensorwire_find_Snappy(QUIET)
+  tensorwire_find_ISAL()
+endif()
 
 # A parent project may have found these already.
 set(Protobuf_FOUND FALSE)
@@ -21,8 +26,6 @@ if(TENSORWIRE_WITH_GRPC AND Protobuf_FOUND)
   tensorwire_find_gRPC(QUIET)
 endif()
 if(Protobuf_FOUND)
-  tensorwire_find_Threads(QUIET)
-  tensorwire_find_Snappy(QUIET)
   tensorwire_find_minizip()
   # Headers alone, and private, so users of the installed library do not need it.
   find_package(nlohmann_json QUIET)

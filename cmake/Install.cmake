@@ -45,20 +45,20 @@ function(tensorwire_install_component component)
   return(PROPAGATE components component_tables)
 endfunction()
 
-tensorwire_install_component(core PKG_CONFIG tensorwire)
-tensorwire_install_component(eigen USES core NEEDS Eigen3
+tensorwire_install_component(core NEEDS Threads PKG_CONFIG tensorwire)
+tensorwire_install_component(eigen USES core NEEDS Threads Eigen3
   PKG_CONFIG tensorwire-eigen tensorwire eigen3)
-tensorwire_install_component(records USES core NEEDS ZLIB
-  PKG_CONFIG tensorwire-records tensorwire zlib)
-tensorwire_install_component(protobuf USES core NEEDS Protobuf
+tensorwire_install_component(records USES core NEEDS Threads ZLIB Snappy ISAL
+  PKG_CONFIG tensorwire-records tensorwire zlib snappy libisal)
+tensorwire_install_component(protobuf USES core NEEDS Threads Protobuf
   PKG_CONFIG tensorwire-protobuf tensorwire protobuf)
 tensorwire_install_component(protos NEEDS Protobuf PKG_CONFIG tensorwire-protos protobuf)
 tensorwire_install_component(weights USES core records protobuf protos
-  NEEDS Protobuf ZLIB Snappy minizip Threads
-  PKG_CONFIG tensorwire-weights tensorwire-protobuf tensorwire-protos tensorwire-records snappy minizip)
-tensorwire_install_component(grpc USES core protobuf NEEDS Protobuf gRPC
+  NEEDS Threads Protobuf ZLIB Snappy ISAL minizip
+  PKG_CONFIG tensorwire-weights tensorwire-protobuf tensorwire-protos tensorwire-records minizip)
+tensorwire_install_component(grpc USES core protobuf NEEDS Threads Protobuf gRPC
   PKG_CONFIG tensorwire-grpc tensorwire-protobuf grpc++)
-tensorwire_install_component(tensorwire USES core eigen protobuf NEEDS Eigen3 Protobuf)
+tensorwire_install_component(tensorwire USES core eigen protobuf NEEDS Threads Eigen3 Protobuf)
 
 install(DIRECTORY include/tensorwire TYPE INCLUDE)
 install(DIRECTORY proto/tensorwire DESTINATION ${schema_dir})

@@ -26,6 +26,7 @@ add_subdirectory(formats)
 
 tensorwire_public_library(core
   $<TARGET_OBJECTS:tensorwire_objects> $<TARGET_OBJECTS:tensorwire_simd>)
+target_link_libraries(tensorwire_core PRIVATE Threads::Threads)
 
 if(Eigen3_FOUND)
   add_library(tensorwire_eigen INTERFACE)

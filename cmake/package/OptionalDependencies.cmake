@@ -18,6 +18,22 @@ macro(tensorwire_find_Snappy)
   find_package(Snappy CONFIG ${ARGN})
 endmacro()
 
+macro(tensorwire_find_ISAL)
+  # Debian's ISA-L has no CMake package.
+  find_path(TENSORWIRE_ISAL_INCLUDE isa-l/igzip_lib.h)
+  find_library(TENSORWIRE_ISAL_LIBRARY isal)
+  set(ISAL_FOUND FALSE)
+  if(TENSORWIRE_ISAL_INCLUDE AND TENSORWIRE_ISAL_LIBRARY)
+    set(ISAL_FOUND TRUE)
+    if(NOT TARGET tensorwire::isal)
+      add_library(tensorwire::isal UNKNOWN IMPORTED)
+      set_target_properties(tensorwire::isal PROPERTIES
+        IMPORTED_LOCATION ${TENSORWIRE_ISAL_LIBRARY}
+        INTERFACE_INCLUDE_DIRECTORIES ${TENSORWIRE_ISAL_INCLUDE})
+    endif()
+  endif()
+endmacro()
+
 macro(tensorwire_find_minizip)
   # Debian's has no CMake package.
   find_path(TENSORWIRE_MINIZIP_INCLUDE minizip/unzip.h)

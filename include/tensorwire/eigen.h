@@ -48,9 +48,9 @@ auto checked_map(From& tensor, std::size_t rank, Make make)
   auto values = tensor.template values<std::remove_const_t<T>>();
   if (!values) return std::move(values).error();
   if (tensor.shape().rank() != rank) {
-    return blame(tensor.bytes().data(), Error{ErrorCode::type_mismatch, 0,
-                                              "expected a tensor of rank " + std::to_string(rank) +
-                                                  ", found shape " + to_string(tensor.shape())});
+    return TensorView(tensor).blame(Error{ErrorCode::type_mismatch, 0,
+                                          "expected a tensor of rank " + std::to_string(rank) +
+                                              ", found shape " + to_string(tensor.shape())});
   }
   return make(values->data(), tensor.shape());
 }

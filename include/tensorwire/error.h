@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
@@ -29,25 +30,50 @@ enum class ErrorCode {
 /// The enumerator's name, such as "invalid_tensor".
 TENSORWIRE_API std::string_view to_string(ErrorCode code) noexcept;
 
-struct Error {
+/// An option that an error can point to, because setting it would let the call through.
+enum class Option : std::uint8_t {
+  none,
+  lenient,
+  convert_to,
+  out_of_range,
+  max_decoded_bytes,
+  max_fill_bytes,
+  max_depth,
+  max_tensors,
+  max_record_bytes,
+  external_data_dir,
+  type,
+  descriptor_set,
+  exclude,
+  convert,
+};
+
+/// How messages spell the option, such as "Limits::max_depth".
+TENSORWIRE_API std::string_view to_string(Option option) noexcept;
+
+/// Whose tensor an error is about. A service tells its client of a fault in the request, and keeps
+/// every other fault to itself.
+enum class Whose : std::uint8_t { own, request };
+
+struct TENSORWIRE_API Error {
   ErrorCode code;
   /// Where the field or value at fault starts in the input; 0 if the fault has no place.
   std::size_t offset;
   /// One line that names the cause. Text taken from the input is escaped.
   std::string message;
+  /// The name of the tensor at fault, or its path if it has no name. It is not escaped.
+  std::string tensor{};
+  /// The system's `errno`, if a system call failed, and otherwise 0.
+  int system_error = 0;
+  /// The option that would help, and the place in `message` where it is named.
+  Option option = Option::none;
+  std::uint32_t option_place = 0;
+  Whose whose = Whose::own;
+
+  /// The message with `spelling` in place of the option's C++ name, for a program that offers the
+  /// option under a name of its own.
+  std::string message_with(std::string_view spelling) const;
 };
-
-namespace detail {
-
-/// Returns `error`, and notes for this thread that it is about the tensor whose memory is at
-/// `subject`. That is how a service tells a fault of the request from the same fault of its own.
-TENSORWIRE_API Error blame(const void* subject, Error error) noexcept;
-
-/// The subject of the newest of this thread's recent blames that `error` is, with or without
-/// context before its message; otherwise null.
-TENSORWIRE_API const void* subject_of(const Error& error) noexcept;
-
-}  // namespace detail
 
 /// What Result::value() throws when there is no value. Nothing else throws it.
 class TENSORWIRE_API Exception : public std::runtime_error {

@@ -11,7 +11,7 @@
 // tf.train.Example, to and from tensors. Examples are read by protobuf's rules, also where
 // TensorFlow's own parser drops values or refuses a legal message.
 namespace tensorwire {
-namespace detail {
+namespace detail::codec {
 struct FeatureTable;
 }
 
@@ -47,7 +47,7 @@ class TENSORWIRE_API ExampleParser {
  private:
   ExampleParser() = default;
 
-  std::shared_ptr<const detail::FeatureTable> table_;
+  std::shared_ptr<const detail::codec::FeatureTable> table_;
 };
 
 /// Writes each tensor's elements as one feature, byte for byte as protobuf does with sorted keys.

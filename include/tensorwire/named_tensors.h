@@ -13,7 +13,7 @@
 #include "tensorwire/shared_tensor.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::core {
 struct NamedAccess;
 }
 
@@ -82,7 +82,7 @@ class TENSORWIRE_API NamedTensors {
   auto end() const noexcept { return tensors_.end(); }
 
  private:
-  friend struct detail::NamedAccess;
+  friend struct detail::core::NamedAccess;
 
   static Error about(std::string_view name, Error error);
 
@@ -91,13 +91,13 @@ class TENSORWIRE_API NamedTensors {
     auto found = view(name);
     if (!found) return std::move(found).error();
     auto result = map(*found);
-    if (!result)
-      return about(name, detail::blame(found->bytes().data(), std::move(result).error()));
+    if (!result) return about(name, std::move(result).error());
     return result;
   }
 
   std::map<std::string, SharedTensor, std::less<>> tensors_;
   std::shared_ptr<detail::Memory> slab_;  // the memory that one call leaves to the next
+  Whose whose_ = Whose::own;              // whose fault it is if a name is missing
 };
 
 }  // namespace tensorwire

@@ -23,6 +23,17 @@ enum class Encoding : std::uint8_t {
   attribute,  ///< Only in a WeightEntry: an ONNX constant that a node's attribute holds.
 };
 
+/// What a conversion does with a value that the new dtype cannot hold. Ordinary rounding of floats,
+/// infinities and NaNs always pass.
+///
+/// | The conversion would                          | error | clamp              | round       |
+/// |-----------------------------------------------|-------|--------------------|-------------|
+/// | make a finite value infinite                  | lossy | the largest finite | infinity    |
+/// | make every non-zero value of a tensor zero    | lossy | the least non-zero | zero        |
+/// | put an integer in too narrow an integer type  | lossy | the nearest        | lossy       |
+/// | round an integer, such as an id, to a float   | lossy | the nearest        | the nearest |
+enum class OutOfRange : std::uint8_t { error, clamp, round };
+
 /// The enumerator's name.
 TENSORWIRE_API std::string_view to_string(Dialect dialect) noexcept;
 TENSORWIRE_API std::string_view to_string(Encoding encoding) noexcept;
@@ -51,6 +62,7 @@ struct DecodeOptions {
   /// One more folder that symbolic links in that one may lead into. For a model cache, which keeps
   /// files as links to blobs, it is the folder that the model's own path resolves to.
   std::optional<std::filesystem::path> linked_data_dir{};
+  OutOfRange out_of_range = OutOfRange::error;
 };
 
 struct EncodeOptions {
@@ -62,6 +74,7 @@ struct EncodeOptions {
   bool align = false;
   /// The name of a single ONNX tensor. Other dialects have none, and messages keep their own.
   std::string name{};
+  OutOfRange out_of_range = OutOfRange::error;
 };
 
 }  // namespace tensorwire

@@ -9,7 +9,7 @@
 #include "tensorwire/input.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::codec {
 class PartsBuilder;
 }
 
@@ -46,7 +46,7 @@ class Parts {
   std::shared_ptr<const void> owner() const noexcept { return contents_; }
 
  private:
-  friend class detail::PartsBuilder;
+  friend class detail::codec::PartsBuilder;
 
   struct Contents {
     std::vector<Bytes> slices;

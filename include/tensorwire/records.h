@@ -12,11 +12,11 @@
 
 // TFRecord files, as a stream of records with checksums. Link tensorwire::records.
 namespace tensorwire {
-namespace detail {
+namespace detail::formats {
 class RecordParser;
 class RecordOutput;
 struct RecordAccess;
-}  // namespace detail
+}  // namespace detail::formats
 
 /// What wraps the whole file. TensorFlow calls the last two GZIP and ZLIB.
 enum class Compression : std::uint8_t { none, gzip, zlib };
@@ -54,11 +54,11 @@ class TENSORWIRE_API RecordReader {
   Compression compression() const noexcept;
 
  private:
-  friend struct detail::RecordAccess;
+  friend struct detail::formats::RecordAccess;
 
-  explicit RecordReader(std::unique_ptr<detail::RecordParser> parser) noexcept;
+  explicit RecordReader(std::unique_ptr<detail::formats::RecordParser> parser) noexcept;
 
-  std::unique_ptr<detail::RecordParser> parser_;
+  std::unique_ptr<detail::formats::RecordParser> parser_;
 };
 
 /// Writes a file that appears, whole, when close() succeeds. A writer that fails or is dropped
@@ -79,9 +79,9 @@ class TENSORWIRE_API RecordWriter {
   Result<void> close();
 
  private:
-  explicit RecordWriter(std::unique_ptr<detail::RecordOutput> output) noexcept;
+  explicit RecordWriter(std::unique_ptr<detail::formats::RecordOutput> output) noexcept;
 
-  std::unique_ptr<detail::RecordOutput> output_;
+  std::unique_ptr<detail::formats::RecordOutput> output_;
 };
 
 }  // namespace tensorwire

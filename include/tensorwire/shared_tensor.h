@@ -34,7 +34,7 @@ class SharedTensor : public detail::OwnedView {
   }
 
  private:
-  friend struct detail::TensorAccess;
+  friend struct detail::core::TensorAccess;
 
   Result<SharedTensor> share(Result<TensorView> part) const {
     if (!part) return std::move(part).error();

@@ -83,7 +83,7 @@ class TENSORWIRE_API Tensor : public detail::OwnedView {
   }
 
  private:
-  friend struct detail::TensorAccess;
+  friend struct detail::core::TensorAccess;
 
   static Result<Tensor> copy_strings(std::span<const std::string_view> strings, Shape shape);
 

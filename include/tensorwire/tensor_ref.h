@@ -9,10 +9,10 @@
 #include "tensorwire/shared_tensor.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::message {
 struct FoundTensors;
 struct RefAccess;
-}  // namespace detail
+}  // namespace detail::message
 
 /// A tensor found inside a message, not yet decoded. It borrows the input's bytes, but not its list
 /// of slices, and is cheap to copy. Errors name its path.
@@ -51,13 +51,13 @@ class TENSORWIRE_API TensorRef {
   Result<SharedTensor> map() const;
 
  private:
-  friend struct detail::RefAccess;
+  friend struct detail::message::RefAccess;
 
   TensorRef() = default;
 
   Result<Shape> decode_to(const detail::Destination& out, const DecodeOptions* options) const;
 
-  std::shared_ptr<const detail::FoundTensors> found_;
+  std::shared_ptr<const detail::message::FoundTensors> found_;
   std::size_t index_ = 0;
 };
 

@@ -9,10 +9,10 @@
 #include "tensorwire/shared_tensor.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::message {
 struct SetAccess;
 class SetState;
-}  // namespace detail
+}  // namespace detail::message
 
 /// The tensors of one message by field path: in wire order, then in the order they were added.
 ///
@@ -72,11 +72,11 @@ class TENSORWIRE_API TensorSet {
   const Entry* end() const { return begin() + size(); }
 
  private:
-  friend struct detail::SetAccess;
+  friend struct detail::message::SetAccess;
 
   std::span<const Entry> entries() const;
 
-  std::unique_ptr<detail::SetState> state_;
+  std::unique_ptr<detail::message::SetState> state_;
 };
 
 /// The path of a string-keyed map entry, quoted as paths are: `key_path("inputs", "x")` is

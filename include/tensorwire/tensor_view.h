@@ -12,7 +12,7 @@
 #include "tensorwire/strings.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::core {
 struct TensorAccess;
 }
 
@@ -25,6 +25,7 @@ class TENSORWIRE_API TensorView {
   TensorView& operator=(const TensorView&) = default;
   TensorView(TensorView&& other) noexcept
       : dtype_(other.dtype_),
+        whose_(other.whose_),
         bytes_(other.bytes_),
         offsets_(other.offsets_),
         shape_(std::move(other.shape_)) {
@@ -33,6 +34,7 @@ class TENSORWIRE_API TensorView {
   TensorView& operator=(TensorView&& other) noexcept {
     if (this == &other) return *this;
     dtype_ = other.dtype_;
+    whose_ = other.whose_;
     bytes_ = other.bytes_;
     offsets_ = other.offsets_;
     shape_ = std::move(other.shape_);
@@ -79,8 +81,15 @@ class TENSORWIRE_API TensorView {
   /// `count` entries of the outermost dimension, from `first` on.
   Result<TensorView> rows(std::size_t first, std::size_t count) const;
 
+  /// `error`, marked as a fault of this tensor. If a service read the tensor from a request, and
+  /// its handler fails with that error, the client is told the cause.
+  Error blame(Error error) const noexcept {
+    error.whose = whose_;
+    return error;
+  }
+
  private:
-  friend struct detail::TensorAccess;
+  friend struct detail::core::TensorAccess;
 
   // For a view whose shape has been moved away.
   void become_empty() noexcept {
@@ -93,6 +102,7 @@ class TENSORWIRE_API TensorView {
   Result<void> check_readable_as(DType dtype, std::size_t alignment) const;
 
   DType dtype_ = DType::float32;
+  Whose whose_ = Whose::own;
   Bytes bytes_;
   // Strings only: one more than there are elements. The first, 0 or not, is where bytes_ starts.
   const std::size_t* offsets_ = nullptr;
@@ -147,7 +157,7 @@ class OwnedView {
   operator TensorView() const&& = delete;
 
  protected:
-  friend struct TensorAccess;
+  friend struct core::TensorAccess;
 
   OwnedView() = default;
   explicit OwnedView(TensorView view) noexcept : view_(std::move(view)) {}

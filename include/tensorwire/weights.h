@@ -15,7 +15,7 @@
 // model, a single tensor, or such a message in text or JSON. The content decides which, and errors
 // name the file, the tensor and the cause.
 namespace tensorwire {
-namespace detail {
+namespace detail::model {
 class Document;
 }
 
@@ -69,12 +69,12 @@ class TENSORWIRE_API Weights {
  private:
   friend Result<Weights> open_weights(const std::filesystem::path&, const WeightsOptions&);
 
-  explicit Weights(std::shared_ptr<const detail::Document> document) noexcept
+  explicit Weights(std::shared_ptr<const detail::model::Document> document) noexcept
       : document_(std::move(document)) {}
 
   Result<Shape> read_to(std::string_view name, const detail::Destination& out) const;
 
-  std::shared_ptr<const detail::Document> document_;
+  std::shared_ptr<const detail::model::Document> document_;
 };
 
 /// A bad tensor is an error only for a call that needs it.

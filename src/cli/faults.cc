@@ -14,7 +14,7 @@ void Faults::report(const Error& error) {
   if (error.code == ErrorCode::limit_exceeded || error.code == ErrorCode::out_of_memory) {
     throw Exception(error);
   }
-  if (++count_ <= most_faults_told) tell(error.message);
+  if (++count_ <= most_faults_told) tell(message_of(error));
 }
 
 int Faults::finish() const {

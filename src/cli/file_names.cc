@@ -12,7 +12,7 @@ std::string safe_stem(std::string_view name) {
   std::string stem;
   bool after_replacement = false;
   while (!name.empty() && stem.size() < longest) {
-    const detail::Character character = detail::take_character(name);
+    const detail::model::Character character = detail::model::take_character(name);
     const char32_t code = character.code;
     const bool kept = code >= 0x80 ? character.is_printable()
                                    : std::isalnum(static_cast<int>(code)) != 0 || code == '_' ||
@@ -28,12 +28,12 @@ std::string safe_stem(std::string_view name) {
 
 std::string FileStems::next(std::string_view name) {
   std::string stem = safe_stem(name);
-  const auto [first, is_new] = taken_.emplace(detail::lower_case(stem), 1);
+  const auto [first, is_new] = taken_.emplace(detail::model::lower_case(stem), 1);
   if (is_new) return stem;
   std::size_t& number = first->second;
   while (true) {
     std::string numbered = stem + '-' + std::to_string(++number);
-    if (taken_.emplace(detail::lower_case(numbered), 1).second) return numbered;
+    if (taken_.emplace(detail::model::lower_case(numbered), 1).second) return numbered;
   }
 }
 

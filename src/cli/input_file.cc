@@ -22,8 +22,8 @@ std::size_t default_max_tensors() {
   return memory / most_for_each;
 }
 
-detail::OpenOptions open_options(const ReadArguments& arguments) {
-  detail::OpenOptions options;
+detail::model::OpenOptions open_options(const ReadArguments& arguments) {
+  detail::model::OpenOptions options;
   DecodeOptions& decoding = options.weights.decode;
   decoding.lenient = arguments.lenient;
   decoding.external_data_dir = arguments.data_dir;
@@ -32,8 +32,8 @@ detail::OpenOptions open_options(const ReadArguments& arguments) {
     decoding.limits.max_decoded_bytes = decoding.limits.max_fill_bytes = *arguments.max_bytes;
   }
   options.schemas = arguments.descriptor_set.empty()
-                        ? detail::Schemas::shipped()
-                        : detail::Schemas::with_set(arguments.descriptor_set).value();
+                        ? detail::model::Schemas::shipped()
+                        : detail::model::Schemas::with_set(arguments.descriptor_set).value();
   if (arguments.type.empty()) return options;
   auto type = options.schemas->named(arguments.type);
   if (!type && type.error().code == ErrorCode::not_found) {
@@ -45,33 +45,16 @@ detail::OpenOptions open_options(const ReadArguments& arguments) {
 
 }  // namespace
 
-void use_command_terms() {
-  detail::terms = {
-      .lenient = "--lenient",
-      .max_decoded_bytes = "--max-bytes",
-      .max_fill_bytes = "--max-bytes",
-      .max_depth = "the limit on nesting",
-      .max_tensors = "--max-tensors",
-      .external_data_dir = "--data-dir",
-      .convert_to = "pass --dtype",
-      .before_item = "\n  ",
-      .between_items = "",
-      .give_path = "give --tensor one of their paths",
-      .list_tensors = "`tensorwire list` shows them",
-      .choose_type = "give one of these to --type",
-      .state_type = "name its type with --type, and give --descriptor-set if it is your own"};
-}
-
 InputFile::InputFile(const ReadArguments& arguments, Wanted wanted, std::optional<DType> dtype)
     : label_(arguments.file == "-" ? "standard input" : arguments.file) {
-  detail::OpenOptions options = open_options(arguments);
+  detail::model::OpenOptions options = open_options(arguments);
   options.weights.decode.convert_to = dtype;
   options.weights_only = wanted == Wanted::weights;
-  stream_ = (arguments.file == "-"
-                 ? detail::DocumentStream::open(detail::File(dup(STDIN_FILENO)), label_, options)
-                 : detail::DocumentStream::open(arguments.file, options))
+  stream_ = (arguments.file == "-" ? detail::model::DocumentStream::open(
+                                         detail::model::File(dup(STDIN_FILENO)), label_, options)
+                                   : detail::model::DocumentStream::open(arguments.file, options))
                 .value();
-  if (arguments.file != "-") file_ = detail::file_named_by(arguments.file).value();
+  if (arguments.file != "-") file_ = detail::model::file_named_by(arguments.file).value();
 }
 
 DocumentPointer InputFile::with_notes_told(DocumentPointer document) {
@@ -95,7 +78,7 @@ Chosen InputFile::the_only_tensor() {
   Chosen chosen{};
   while (const DocumentPointer document = next()) {
     for (std::size_t i = 0; i < document->size(); ++i) {
-      if (document->origin(i).part == detail::Part::component) continue;
+      if (document->origin(i).part == detail::model::Part::component) continue;
       const bool is_attribute = document->info(i).encoding == Encoding::attribute;
       if (!is_attribute || count == 0) chosen = {document, i};
       ++count;
@@ -150,8 +133,8 @@ Result<std::size_t> find_tensor(const Document& document, const std::string& ten
   return index;
 }
 
-detail::Allowance check_total_size(const Document& document) {
-  detail::Allowance allowance(document.options().limits);
+detail::model::Allowance check_total_size(const Document& document) {
+  detail::model::Allowance allowance(document.options().limits);
   for (std::size_t i = 0; i < document.size(); ++i) {
     if (!document.has_values(i)) continue;
     // Any other fault is the tensor's own, and is reported when that is read.

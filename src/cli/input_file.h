@@ -9,8 +9,8 @@
 
 namespace tensorwire::cli {
 
-using detail::Document;
-using detail::DocumentPointer;
+using detail::model::Document;
+using detail::model::DocumentPointer;
 
 /// One tensor of a document.
 struct Chosen {
@@ -57,7 +57,7 @@ class InputFile {
 
   std::string label_;
   std::filesystem::path file_;
-  std::unique_ptr<detail::DocumentStream> stream_;
+  std::unique_ptr<detail::model::DocumentStream> stream_;
   std::string kind_ = "TFRecord";
 };
 
@@ -65,6 +65,6 @@ class InputFile {
 Result<std::size_t> find_tensor(const Document& document, const std::string& tensor);
 
 /// Ends the command if all the tensors together pass the limits. Gives what is left of those.
-detail::Allowance check_total_size(const Document& document);
+detail::model::Allowance check_total_size(const Document& document);
 
 }  // namespace tensorwire::cli

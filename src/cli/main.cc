@@ -24,7 +24,7 @@ std::optional<std::size_t> parse_size(const std::string& text) {
   std::size_t size = 0;
   const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), size);
   if (problem != std::errc()) return std::nullopt;
-  const std::string unit = detail::lower_case(end);
+  const std::string unit = detail::model::lower_case(end);
   if (unit.empty() || unit == "b") return size;
   const std::size_t prefix = std::string_view("kmgt").find(unit[0]);
   const std::string rest = unit.substr(1);
@@ -203,7 +203,6 @@ int parse_and_run(int argc, char** argv) {
 }
 
 int run(int argc, char** argv) {
-  use_command_terms();
   try {
     const int status = parse_and_run(argc, argv);
     flush_output();
@@ -212,7 +211,7 @@ int run(int argc, char** argv) {
     tell(failure.what());
     return failure.status();
   } catch (const Exception& exception) {
-    tell(exception.error().message);
+    tell(message_of(exception.error()));
   } catch (const std::bad_alloc&) {
     tell("out of memory; --max-bytes and --max-tensors set limits");
   } catch (const std::exception& exception) {

@@ -7,7 +7,7 @@
 
 #include "tensorwire/dtype.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::core {
 
 enum class Family : std::uint8_t {
   floating,
@@ -84,4 +84,4 @@ constexpr const DTypeTraits& traits(DType dtype) {
   return dtype_table[static_cast<std::size_t>(dtype)];
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::core

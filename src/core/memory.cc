@@ -14,7 +14,7 @@
 #include "core/page_pool.h"
 #include "core/status.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::core {
 namespace {
 
 // It has no destructor, so a tensor may outlive it at exit.
@@ -75,14 +75,6 @@ Result<Memory> allocate_block(std::size_t size, bool zeroed) {
 
 }  // namespace
 
-void ReleaseMemory::operator()(std::byte* memory) const noexcept {
-  if (is_mapped(capacity)) {
-    page_pool.release({memory, capacity});
-  } else {
-    std::free(memory - static_cast<std::size_t>(memory[-1]));
-  }
-}
-
 Result<Memory> allocate_memory(std::size_t size) { return allocate_block(size, false); }
 
 Result<Memory> allocate_zeros(std::size_t size) { return allocate_block(size, true); }
@@ -97,4 +89,13 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size
 #endif
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::core
+
+void tensorwire::detail::ReleaseMemory::operator()(std::byte* memory) const noexcept {
+  using namespace core;
+  if (is_mapped(capacity)) {
+    page_pool.release({memory, capacity});
+  } else {
+    std::free(memory - static_cast<std::size_t>(memory[-1]));
+  }
+}

@@ -8,7 +8,7 @@
 #include "tensorwire/result.h"
 #include "tensorwire/tensor.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::core {
 
 /// Sums and products of sizes stop at SIZE_MAX, which no limit passes and no allocation meets.
 constexpr std::size_t saturating_add(std::size_t a, std::size_t b) {
@@ -54,4 +54,4 @@ Result<Memory> allocate_zeros(std::size_t size);
 /// Asks for huge pages under memory that another allocator gave and nothing has touched yet.
 void prefer_huge_pages(void* memory, std::size_t size);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::core

@@ -6,6 +6,8 @@
 
 namespace tensorwire {
 
+using namespace detail::core;
+
 void NamedTensors::set(std::string name, SharedTensor tensor) {
   tensors_.insert_or_assign(std::move(name), std::move(tensor));
 }
@@ -18,7 +20,7 @@ const SharedTensor* NamedTensors::find(std::string_view name) const& {
 Result<TensorView> NamedTensors::view(std::string_view name) const& {
   if (const SharedTensor* found = find(name)) return found->view();
   std::string names;
-  detail::NearNames near(name);
+  NearNames near(name);
   for (const auto& entry : tensors_) {
     names += (names.empty() ? "\"" : ", \"") + entry.first + '"';
     near.consider(entry.first);
@@ -27,10 +29,12 @@ Result<TensorView> NamedTensors::view(std::string_view name) const& {
   constexpr std::size_t most_listed = 8;
   const bool suggests = size() > most_listed && !near.suggestion().empty();
   const std::string advice =
-      suggests ? near.suggestion() : "; found " + (empty() ? "none" : detail::printable(names));
-  return detail::blame(slab_ ? slab_->get() : nullptr,
-                       detail::fail(ErrorCode::not_found, 0, "no tensor is named \"",
-                                    detail::printable(name), "\"", advice));
+      suggests ? near.suggestion() : "; found " + (empty() ? "none" : printable(names));
+  Error error =
+      fail(ErrorCode::not_found, 0, "no tensor is named \"", printable(name), "\"", advice);
+  error.tensor = name;
+  error.whose = whose_;
+  return error;
 }
 
 bool NamedTensors::erase(std::string_view name) {
@@ -43,7 +47,7 @@ bool NamedTensors::erase(std::string_view name) {
 void NamedTensors::clear() noexcept { tensors_.clear(); }
 
 Error NamedTensors::about(std::string_view name, Error error) {
-  return detail::in_context("tensor \"" + std::string(name) + '"', std::move(error));
+  return about_tensor(name, std::move(error));
 }
 
 }  // namespace tensorwire

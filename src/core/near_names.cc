@@ -6,7 +6,7 @@
 #include "core/status.h"
 #include "core/text.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::core {
 namespace {
 
 constexpr std::size_t most_edits = 3;
@@ -59,4 +59,4 @@ std::string NearNames::suggestion() const {
   return names.empty() ? "" : "; these are close:" + listed(names);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::core

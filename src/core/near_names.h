@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::core {
 
 /// Keeps the few names that are most like one which was not found.
 class NearNames {
@@ -23,4 +23,4 @@ class NearNames {
   std::vector<std::pair<std::size_t, std::string>> best_;  // by distance
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::core

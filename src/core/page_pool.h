@@ -11,7 +11,7 @@
 
 #include "core/memory.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::core {
 
 inline constexpr std::size_t huge_page_size = std::size_t{2} << 20;
 
@@ -162,4 +162,4 @@ class PagePool {
   bool has_given_back_ = false;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::core

@@ -21,11 +21,41 @@ std::string_view to_string(ErrorCode code) noexcept {
   return "unknown";
 }
 
-namespace detail {
+std::string_view to_string(Option option) noexcept {
+  switch (option) {
+    case Option::none: break;
+    case Option::lenient: return "`lenient`";
+    case Option::convert_to: return "`convert_to`";
+    case Option::out_of_range: return "`out_of_range`";
+    case Option::max_decoded_bytes: return "Limits::max_decoded_bytes";
+    case Option::max_fill_bytes: return "Limits::max_fill_bytes";
+    case Option::max_depth: return "Limits::max_depth";
+    case Option::max_tensors: return "Limits::max_tensors";
+    case Option::max_record_bytes: return "RecordReadOptions::max_record_bytes";
+    case Option::external_data_dir: return "DecodeOptions::external_data_dir";
+    case Option::type: return "WeightsOptions::type";
+    case Option::descriptor_set: return "WeightsOptions::descriptor_set";
+    case Option::exclude: return "WeightsOptions::exclude";
+    case Option::convert: return "UpdateOptions::convert";
+  }
+  return "";
+}
 
-constinit Terms terms;
+std::string Error::message_with(std::string_view spelling) const {
+  const std::string_view own = to_string(option);
+  const bool is_named = !own.empty() && option_place <= message.size() &&
+                        std::string_view(message).substr(option_place).starts_with(own);
+  return is_named ? std::string(message).replace(option_place, own.size(), spelling) : message;
+}
 
-void MessagePiece::append_to(std::string& message) const {
+namespace detail::core {
+
+void MessagePiece::append_to(Error& error) const {
+  std::string& message = error.message;
+  if (option_ != Option::none) {
+    error.option = option_;
+    error.option_place = static_cast<std::uint32_t>(message.size());
+  }
   switch (kind_) {
     case Kind::text: message += value_.text; break;
     case Kind::shape: message += to_string(*value_.shape); break;
@@ -36,55 +66,32 @@ void MessagePiece::append_to(std::string& message) const {
   }
 }
 
-Error make_error(ErrorCode code, std::size_t offset, std::initializer_list<MessagePiece> pieces) {
-  Error error{code, offset, {}};
-  for (const MessagePiece& piece : pieces) piece.append_to(error.message);
+Error with_pieces(Error error, std::initializer_list<MessagePiece> pieces) {
+  for (const MessagePiece& piece : pieces) piece.append_to(error);
   return error;
-}
-
-namespace {
-
-struct Blame {
-  const void* subject;
-  std::size_t size;  // of the message
-  std::size_t hash;
-};
-
-// The newest first. A handler may look several tensors up before it checks any result.
-thread_local std::array<Blame, 32> recent_blames{};
-
-}  // namespace
-
-Error blame(const void* subject, Error error) noexcept {
-  std::shift_right(recent_blames.begin(), recent_blames.end(), 1);
-  recent_blames[0] = {subject, error.message.size(), std::hash<std::string_view>()(error.message)};
-  return error;
-}
-
-const void* subject_of(const Error& error) noexcept {
-  const std::string_view message = error.message;
-  for (const Blame& one : recent_blames) {
-    if (one.size == 0 || one.size > message.size()) continue;
-    const std::string_view cause = message.substr(message.size() - one.size);
-    if (std::hash<std::string_view>()(cause) == one.hash) return one.subject;
-  }
-  return nullptr;
 }
 
 std::string listed(const std::vector<std::string>& items) {
   constexpr std::size_t most_shown = 10;
   std::string text;
   for (std::size_t i = 0; i < items.size() && i <= most_shown; ++i) {
-    text.append(i == 0 ? "" : terms.between_items).append(terms.before_item);
+    text.append(i == 0 ? " " : ", ");
     text += i < most_shown ? items[i] : "and " + std::to_string(items.size() - i) + " more";
   }
   return text;
 }
 
 Error in_context(std::string_view context, Error error) {
-  error.message = printable(context) + ": " + error.message;
+  const std::string before = printable(context) + ": ";
+  error.message.insert(0, before);
+  error.option_place += static_cast<std::uint32_t>(before.size());
   return error;
 }
 
-}  // namespace detail
+Error about_tensor(std::string_view name, Error error) {
+  error.tensor = name;
+  return in_context("tensor \"" + error.tensor + '"', std::move(error));
+}
+
+}  // namespace detail::core
 }  // namespace tensorwire

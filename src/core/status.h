@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/terms.h"
+#include "core/layers.h"
 #include "tensorwire/dtype.h"
 #include "tensorwire/result.h"
 #include "tensorwire/shape.h"
@@ -22,7 +22,7 @@
       return std::move(tw_result).error();                        \
   } while (false)
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::core {
 
 using Status = Result<void>;
 
@@ -33,18 +33,20 @@ class MessagePiece {
   MessagePiece(std::string_view text) : value_{.text = text} {}
   MessagePiece(const std::string& text) : value_{.text = text} {}
   MessagePiece(DType dtype) : value_{.text = to_string(dtype)} {}
+  MessagePiece(Option option) : option_(option), value_{.text = to_string(option)} {}
   MessagePiece(const Shape& shape) : kind_(Kind::shape), value_{.shape = &shape} {}
   template <std::integral T>
   MessagePiece(T number)
       : kind_(std::is_signed_v<T> ? Kind::signed_number : Kind::unsigned_number),
         value_{.number = static_cast<std::uint64_t>(number)} {}
 
-  void append_to(std::string& message) const;
+  void append_to(Error& error) const;
 
  private:
   enum class Kind : std::uint8_t { text, shape, signed_number, unsigned_number };
 
   Kind kind_ = Kind::text;
+  Option option_ = Option::none;
   union {
     std::string_view text;
     const Shape* shape;
@@ -52,19 +54,27 @@ class MessagePiece {
   } value_;
 };
 
-[[gnu::cold]] Error make_error(ErrorCode code, std::size_t offset,
-                               std::initializer_list<MessagePiece> pieces);
+[[gnu::cold]] Error with_pieces(Error error, std::initializer_list<MessagePiece> pieces);
 
-/// An error whose message is the pieces end to end: text, integers, dtypes and shapes. Text from
-/// the input goes through printable() first.
+/// An error whose message is the pieces end to end: text, integers, dtypes, shapes, and at most one
+/// Option. Text from the input must go through printable() first.
 template <class... Pieces>
 [[gnu::cold, gnu::noinline]] Error fail(ErrorCode code, std::size_t offset,
                                         const Pieces&... pieces) {
-  return make_error(code, offset, {MessagePiece(pieces)...});
+  return with_pieces({code, offset, {}}, {MessagePiece(pieces)...});
+}
+
+/// `error`, with more pieces at the end of its message.
+template <class... Pieces>
+[[gnu::cold, gnu::noinline]] Error extended(Error error, const Pieces&... pieces) {
+  return with_pieces(std::move(error), {MessagePiece(pieces)...});
 }
 
 /// `error`, with "context: " before its message. The context is made printable.
 [[gnu::cold]] Error in_context(std::string_view context, Error error);
+
+/// `error` as the fault of the tensor `name`. Its message is put in the context `tensor "name"`.
+[[gnu::cold]] Error about_tensor(std::string_view name, Error error);
 
 /// Printable items as the end of a message; of many, only the first few.
 [[gnu::cold]] std::string listed(const std::vector<std::string>& items);
@@ -79,4 +89,4 @@ auto guarded(Body body) -> decltype(body()) {
   }
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::core

@@ -6,7 +6,7 @@
 #include "tensorwire/convert.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::core {
 namespace {
 
 Result<Tensor> fixed_size_tensor(DType dtype, const Shape& shape,
@@ -53,35 +53,37 @@ Result<Tensor> TensorAccess::uninitialised(DType dtype, const Shape& shape) {
   return fixed_size_tensor(dtype, shape, allocate_memory);
 }
 
-}  // namespace detail
+}  // namespace detail::core
+
+using namespace detail::core;
 
 Result<Tensor> Tensor::allocate(DType dtype, Shape shape) {
-  return detail::guarded([&] {
-    return dtype == DType::string ? detail::string_tensor(Strings(), shape)
-                                  : detail::fixed_size_tensor(dtype, shape, detail::allocate_zeros);
+  return guarded([&] {
+    return dtype == DType::string ? string_tensor(Strings(), shape)
+                                  : fixed_size_tensor(dtype, shape, allocate_zeros);
   });
 }
 
 Result<Tensor> Tensor::copy_strings(std::span<const std::string_view> strings, Shape shape) {
-  return detail::guarded([&]() -> Result<Tensor> {
-    const auto count = detail::checked_element_count(shape);
+  return guarded([&]() -> Result<Tensor> {
+    const auto count = checked_element_count(shape);
     TW_TRY(count);
     if (*count != strings.size()) {
-      return detail::fail(ErrorCode::invalid_tensor, 0, "expected ", *count, " strings for shape ",
-                          shape, ", found ", strings.size());
+      return fail(ErrorCode::invalid_tensor, 0, "expected ", *count, " strings for shape ", shape,
+                  ", found ", strings.size());
     }
-    return detail::string_tensor(strings, shape);
+    return string_tensor(strings, shape);
   });
 }
 
 Result<Tensor> Tensor::clone() const { return to_tensor(view_); }
 
 Result<Tensor> to_tensor(TensorView tensor) {
-  return detail::guarded([&] {
+  return guarded([&] {
     if (tensor.dtype() == DType::string) {
-      return detail::string_tensor(*tensor.strings(), tensor.shape());
+      return string_tensor(*tensor.strings(), tensor.shape());
     }
-    auto copy = detail::TensorAccess::uninitialised(tensor.dtype(), tensor.shape());
+    auto copy = TensorAccess::uninitialised(tensor.dtype(), tensor.shape());
     if (copy) std::ranges::copy(tensor.bytes(), copy->bytes().begin());
     return copy;
   });

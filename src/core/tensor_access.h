@@ -8,7 +8,7 @@
 #include "core/status.h"
 #include "tensorwire/shared_tensor.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::core {
 
 /// TensorFlow's limit, which we apply to every tensor.
 inline constexpr std::size_t max_rank = 254;
@@ -42,6 +42,7 @@ struct TensorAccess {
     view.offsets_ = offsets;
   }
 
+  static Whose& whose(TensorView& view) { return view.whose_; }
   static Shape& shape(TensorView& view) { return view.shape_; }
   static const std::size_t* offsets(const TensorView& view) { return view.offsets_; }
   static TensorView& view(OwnedView& owner) { return owner.view_; }
@@ -57,4 +58,4 @@ struct TensorAccess {
   }
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::core

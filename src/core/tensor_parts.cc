@@ -4,43 +4,43 @@
 // Other shapes for the same elements, and rows of them. Nothing is copied.
 namespace tensorwire {
 
-using detail::fail;
+using namespace detail::core;
 
 Result<TensorView> TensorView::reshaped(Shape shape) const {
-  return detail::guarded([&]() -> Result<TensorView> {
-    const auto count = detail::checked_element_count(shape);
+  return guarded([&]() -> Result<TensorView> {
+    const auto count = checked_element_count(shape);
     TW_TRY(count);
     if (*count != shape_.element_count()) {
-      return detail::blame(
-          bytes_.data(), fail(ErrorCode::invalid_tensor, 0, "expected a shape with the ",
-                              shape_.element_count(), " elements of ", shape_, ", found ", shape));
+      return blame(fail(ErrorCode::invalid_tensor, 0, "expected a shape with the ",
+                        shape_.element_count(), " elements of ", shape_, ", found ", shape));
     }
     TensorView view;
-    detail::TensorAccess::point(view, dtype_, shape, bytes_, offsets_);
+    view.whose_ = whose_;
+    TensorAccess::point(view, dtype_, shape, bytes_, offsets_);
     return view;
   });
 }
 
 Result<TensorView> TensorView::rows(std::size_t first, std::size_t count) const {
-  return detail::guarded([&]() -> Result<TensorView> {
+  return guarded([&]() -> Result<TensorView> {
     const auto available = static_cast<std::size_t>(shape_.rank() == 0 ? 0 : shape_[0]);
     if (shape_.rank() == 0 || first > available || count > available - first) {
-      return detail::blame(bytes_.data(),
-                           fail(ErrorCode::type_mismatch, 0, "expected ", count, " rows from row ",
-                                first, " on, found shape ", shape_));
+      return blame(fail(ErrorCode::type_mismatch, 0, "expected ", count, " rows from row ", first,
+                        " on, found shape ", shape_));
     }
     Shape shape{count};
     for (const std::int64_t size : shape_.dims().subspan(1)) shape.push_back(size);
     const std::size_t row = available == 0 ? 0 : shape_.element_count() / available;
 
     TensorView view;
+    view.whose_ = whose_;
     if (dtype_ == DType::string) {
       const std::size_t* const offsets = offsets_ + first * row;
       const Bytes chars = bytes_.subspan(*offsets - *offsets_, offsets[count * row] - *offsets);
-      detail::TensorAccess::point(view, dtype_, shape, chars, offsets);
+      TensorAccess::point(view, dtype_, shape, chars, offsets);
     } else {
-      const std::size_t size = row * detail::traits(dtype_).size;
-      detail::TensorAccess::point(view, dtype_, shape, bytes_.subspan(first * size, count * size));
+      const std::size_t size = row * traits(dtype_).size;
+      TensorAccess::point(view, dtype_, shape, bytes_.subspan(first * size, count * size));
     }
     return view;
   });

@@ -6,7 +6,7 @@
 #include "core/tensor_access.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::core {
 
 Result<std::size_t> checked_element_count(const Shape& shape, std::size_t error_offset) {
   if (shape.rank() > max_rank) {
@@ -36,12 +36,12 @@ Result<std::size_t> checked_byte_size(DType dtype, const Shape& shape) {
   return size;
 }
 
-}  // namespace detail
+}  // namespace detail::core
 
-using detail::fail;
+using namespace detail::core;
 
 Result<TensorView> TensorView::of(DType dtype, Shape shape, Bytes bytes) {
-  const auto size = detail::checked_byte_size(dtype, shape);
+  const auto size = checked_byte_size(dtype, shape);
   TW_TRY(size);
   if (*size != bytes.size()) {
     return fail(ErrorCode::invalid_tensor, 0, "expected ", *size, " bytes for ", dtype,
@@ -62,10 +62,10 @@ Result<Strings> TensorView::strings() const {
 
 Result<void> TensorView::check_readable_as(DType dtype, std::size_t alignment) const {
   if (storage_dtype(dtype_) != dtype) {
-    return detail::blame(bytes_.data(), fail(ErrorCode::type_mismatch, 0, "expected ", dtype,
-                                             " elements, found a tensor of ", dtype_));
+    return blame(fail(ErrorCode::type_mismatch, 0, "expected ", dtype,
+                      " elements, found a tensor of ", dtype_));
   }
-  if (!bytes_.empty() && !detail::is_aligned(bytes_.data(), alignment)) {
+  if (!bytes_.empty() && !is_aligned(bytes_.data(), alignment)) {
     return fail(ErrorCode::not_viewable, 0, "the bytes are not aligned to the ", alignment,
                 " that ", dtype, " needs; copy them with to_tensor");
   }

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstdint>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::core {
 namespace {
 
 Character first_character(std::string_view text) {
@@ -122,4 +122,4 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::core

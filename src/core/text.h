@@ -5,7 +5,9 @@
 #include <string>
 #include <string_view>
 
-namespace tensorwire::detail {
+#include "core/layers.h"
+
+namespace tensorwire::detail::core {
 
 inline std::string_view as_chars(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
@@ -50,4 +52,4 @@ std::string json_string(std::string_view text);
 /// The text with its ASCII letters in lower case.
 std::string lower_case(std::string_view text);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::core

@@ -11,13 +11,9 @@
 #include "tensorwire/shared_tensor.h"
 
 // What the formats of many tensors have in common.
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 
 using Metadata = std::map<std::string, std::string>;
-
-[[gnu::cold]] inline Error about_tensor(std::string_view name, Error error) {
-  return in_context("tensor \"" + std::string(name) + '"', std::move(error));
-}
 
 /// One JSON object. Keys and values must be UTF-8.
 inline Result<std::string> metadata_as_json(const Metadata& metadata) {
@@ -35,7 +31,7 @@ inline Result<std::string> metadata_as_json(const Metadata& metadata) {
 }
 
 [[gnu::cold]] inline Error over_max_tensors() {
-  return fail(ErrorCode::limit_exceeded, 0, "the file has more tensors than ", terms.max_tensors,
+  return fail(ErrorCode::limit_exceeded, 0, "the file has more tensors than ", Option::max_tensors,
               " allows");
 }
 
@@ -62,4 +58,4 @@ Status with_fetched(const TensorToSave& to_save, Write write) {
   return about_tensor(to_save.name, std::move(written).error());
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <iterator>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 namespace {
 
 constexpr std::size_t image_page = 4096;
@@ -138,4 +138,4 @@ Status MessageImage::attach(Plan& plan, Memory& fetched, Reading reading) const 
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

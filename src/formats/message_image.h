@@ -8,7 +8,7 @@
 #include "codec/tensor_proto/decode/plan.h"
 #include "io/byte_source.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 
 /// A protobuf file in memory, less its large values, which stay in the file until they are read
 /// straight to their destination. Nothing is mapped, so a file that changes cannot cause a crash.
@@ -68,4 +68,4 @@ class MessageImage {
   std::size_t pages_ahead_ = 1;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

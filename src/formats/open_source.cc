@@ -9,7 +9,7 @@
 #include "formats/npy/reader.h"
 #include "formats/signatures.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 
 std::optional<std::size_t> seekable_size(const File& file) {
   // Files under /proc have content but no size, and part of standard input may have been read.
@@ -56,4 +56,4 @@ Result<FileEnds> FileEnds::of(const ByteSource& file) {
   return FileEnds{std::move(*first), std::move(*last)};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

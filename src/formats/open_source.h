@@ -6,7 +6,7 @@
 #include "io/stream_contents.h"
 #include "tensorwire/options.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 
 /// The size of a file that can be read at any offset; nothing for one that must be read as a
 /// stream.
@@ -31,4 +31,4 @@ struct FileEnds {
   std::string last;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

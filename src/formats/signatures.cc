@@ -6,7 +6,7 @@
 #include "codec/elements/checksum.h"
 #include "core/text.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 namespace {
 
 using namespace std::string_view_literals;
@@ -125,4 +125,4 @@ std::optional<std::string_view> foreign_text(std::string_view text) {
   return matching(text_signatures, lower_case(text.substr(start, 32)));
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

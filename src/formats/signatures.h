@@ -5,11 +5,12 @@
 #include <optional>
 #include <string_view>
 
+#include "core/layers.h"
 #include "tensorwire/input.h"
 
 // What a file is, as far as its first and last bytes tell. Protobuf has no signature, and can start
 // as anything else does, so these are guesses for a file that is no good message.
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 
 /// How much of a file's start and end the functions here look at.
 inline constexpr std::size_t signature_head_size = 512;
@@ -29,4 +30,4 @@ std::optional<std::string_view> foreign_format(Bytes head);
 /// The same for text, in UTF-8 with no byte order mark.
 std::optional<std::string_view> foreign_text(std::string_view text);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

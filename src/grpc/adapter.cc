@@ -5,10 +5,12 @@
 
 namespace tensorwire {
 
+using namespace detail::rpc;
+
 Result<void> from_byte_buffer(const grpc::ByteBuffer& buffer, google::protobuf::Message& rest,
                               TensorSet& reused, const DecodeOptions& options) {
-  return detail::guarded([&]() -> Result<void> {
-    detail::ReceivedSlices received;
+  return guarded([&]() -> Result<void> {
+    ReceivedSlices received;
     if (auto opened = received.open(buffer); !opened) {
       rest.Clear();
       reused.clear();
@@ -20,10 +22,10 @@ Result<void> from_byte_buffer(const grpc::ByteBuffer& buffer, google::protobuf::
 
 Result<grpc::ByteBuffer> to_byte_buffer(const google::protobuf::Message& rest,
                                         const TensorSet& tensors, const EncodeOptions& options) {
-  return detail::guarded([&]() -> Result<grpc::ByteBuffer> {
+  return guarded([&]() -> Result<grpc::ByteBuffer> {
     auto parts = serialize_parts(rest, tensors, options);
     TW_TRY(parts);
-    return detail::share_parts(*parts, parts->owner());
+    return share_parts(*parts, parts->owner());
   });
 }
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::io {
 namespace {
 
 constexpr const char* acl_attribute = "system.posix_acl_access";
@@ -72,4 +72,4 @@ void copy_access_rights(const std::filesystem::path& old, const File& file) {
   fchmod(descriptor, mode);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::io

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::io {
 namespace {
 
 class SpanSink final : public ByteSink {
@@ -90,4 +90,4 @@ Result<Mapping> FileSource::map(std::size_t offset, std::size_t size) const {
   return Mapping{{static_cast<const std::byte*>(whole.get()) + offset, size}, whole, true};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::io

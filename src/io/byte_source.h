@@ -9,7 +9,7 @@
 
 #include "io/file.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::io {
 
 /// Takes bytes in order, either from where they lie or by being written to.
 class ByteSink {
@@ -88,4 +88,4 @@ class FileSource final : public ByteSource {
   mutable std::weak_ptr<const void> whole_;  // points at the file's first byte
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::io

@@ -8,12 +8,17 @@
 #include <cerrno>
 #include <system_error>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::io {
 
 Error system_error(std::string_view action) {
-  const int number = errno;
-  return fail(number == ENOMEM ? ErrorCode::out_of_memory : ErrorCode::io, 0, "cannot ", action,
-              ": ", std::generic_category().message(number));
+  return system_error(action, {errno, std::generic_category()});
+}
+
+Error system_error(std::string_view action, std::error_code problem) {
+  Error error = fail(problem.value() == ENOMEM ? ErrorCode::out_of_memory : ErrorCode::io, 0,
+                     "cannot ", action, ": ", problem.message());
+  error.system_error = problem.value();
+  return error;
 }
 
 File::~File() {
@@ -77,4 +82,4 @@ Result<Mapping> File::map(std::size_t offset, std::size_t size) const {
                  true};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::io

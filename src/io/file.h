@@ -6,15 +6,17 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <system_error>
 #include <utility>
 
 #include "core/status.h"
 #include "tensorwire/input.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::io {
 
 /// An `io` error that reads "cannot <action>: <what errno says>".
 [[gnu::cold]] Error system_error(std::string_view action);
+[[gnu::cold]] Error system_error(std::string_view action, std::error_code problem);
 
 /// Bytes that stay where they are for as long as `owner` lives.
 struct Mapping {
@@ -56,4 +58,4 @@ class File {
   int descriptor_;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::io

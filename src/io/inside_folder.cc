@@ -4,7 +4,7 @@
 
 #include <system_error>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -46,7 +46,7 @@ Result<std::shared_ptr<const FileSource>> open_inside(const fs::path& folder,
   std::error_code problem;
   fs::path root = fs::canonical(folder, problem);
   const fs::path target = problem ? fs::path() : fs::canonical(root / relative, problem);
-  if (problem) return fail(ErrorCode::io, 0, "cannot open the file: ", problem.message());
+  if (problem) return system_error("open the file", problem);
   if (linked_folder && climbs_out(target.lexically_relative(root))) {
     root = fs::canonical(*linked_folder, problem);
   }
@@ -60,4 +60,4 @@ Result<std::shared_ptr<const FileSource>> open_inside(const fs::path& folder,
   return std::make_shared<const FileSource>(std::move(*file), *size, maps);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::io

@@ -6,7 +6,7 @@
 
 #include "io/byte_source.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::io {
 
 /// Opens the regular file at `location`, which comes from a file that is not trusted. It must stay
 /// inside `folder`, except that a symbolic link may lead into `linked_folder`.
@@ -14,4 +14,4 @@ Result<std::shared_ptr<const FileSource>> open_inside(
     const std::filesystem::path& folder, const std::optional<std::filesystem::path>& linked_folder,
     const std::string& location, FileSource::Maps maps);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::io

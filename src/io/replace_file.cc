@@ -16,7 +16,7 @@
 #include "io/access_rights.h"
 #include "io/file.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::io {
 namespace {
 
 namespace fs = std::filesystem;
@@ -136,7 +136,7 @@ Result<OutputFile> OutputFile::create(const fs::path& path) {
   // The working folder may change before the file is committed.
   std::error_code problem;
   state->target = fs::absolute(target, problem);
-  if (problem) return fail(ErrorCode::io, 0, "cannot open the file: ", problem.message());
+  if (problem) return system_error("open the file", problem);
   TW_TRY(state->create_temporary(exists ? 0600 : 0666));
   if (exists) copy_access_rights(target, state->file);
   return OutputFile(std::move(state));
@@ -177,6 +177,11 @@ Status OutputFile::commit(Sync sync) {
   return {};
 }
 
+Status OutputFile::commit_as(const fs::path& other) {
+  if (!state_->target.empty()) state_->target.replace_filename(other.filename());
+  return commit();
+}
+
 Status replace_file(const fs::path& path, const std::function<Status(const Sink&)>& produce,
                     Sync sync) {
   auto file = OutputFile::create(path);
@@ -185,4 +190,4 @@ Status replace_file(const fs::path& path, const std::function<Status(const Sink&
   return file->commit(sync);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::io

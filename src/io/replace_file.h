@@ -7,7 +7,7 @@
 #include "core/status.h"
 #include "tensorwire/input.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::io {
 
 /// Whether commit() waits for the disk. Whoever writes many files can wait once, for all of them.
 enum class Sync : bool { now, by_caller };
@@ -30,6 +30,9 @@ class OutputFile {
 
   Status commit(Sync sync = Sync::now);
 
+  /// Leaves the old file as it is, and puts what was written at `other`, in the same folder.
+  Status commit_as(const std::filesystem::path& other);
+
  private:
   struct State;
 
@@ -45,4 +48,4 @@ using Sink = std::function<Status(Bytes)>;
 Status replace_file(const std::filesystem::path& path,
                     const std::function<Status(const Sink&)>& produce, Sync sync = Sync::now);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::io

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::io {
 
 Status StreamContents::read_past(std::size_t enough) {
   constexpr std::size_t largest_block = std::size_t{16} << 20;
@@ -24,4 +24,4 @@ Status StreamContents::read_past(std::size_t enough) {
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::io

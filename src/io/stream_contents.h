@@ -7,7 +7,7 @@
 #include "core/memory.h"
 #include "io/byte_source.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::io {
 
 /// A pipe's bytes so far, in blocks, so that they never have to be moved. It borrows the file.
 class StreamContents {
@@ -36,4 +36,4 @@ class StreamContents {
   bool ended_ = false;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::io

@@ -7,7 +7,7 @@
 #include "codec/wire/field.h"
 
 // What a descriptor says about the wire, asked in a way that old and new protobuf both answer.
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
@@ -55,4 +55,4 @@ inline WireType wire_type_of(const FieldDescriptor& field) {
   }
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

@@ -6,7 +6,7 @@
 #include "codec/tensor_proto/decode/scan.h"
 #include "message/map_key.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 namespace {
 
 Status check_packed(const Field& field, const FieldDescriptor& declared) {
@@ -64,4 +64,4 @@ Status diagnose(const Reader& message, const Descriptor& type, int depth_left) {
   return in_context(path, std::move(checked).error());
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

@@ -7,12 +7,12 @@
 #include "core/text.h"
 #include "message/diagnose.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 namespace {
 
-namespace io = google::protobuf::io;
+namespace streams = google::protobuf::io;
 
-class SliceStream final : public io::ZeroCopyInputStream {
+class SliceStream final : public streams::ZeroCopyInputStream {
  public:
   explicit SliceStream(const Reader& wire) : rest_(wire), size_(wire.size()) {}
 
@@ -46,11 +46,12 @@ class SliceStream final : public io::ZeroCopyInputStream {
 
 bool protobuf_accepts(const Reader& wire, Message& message, int depth) {
   const Bytes bytes = wire.buffered();
-  if (bytes.size() == wire.size() && depth == io::CodedInputStream::GetDefaultRecursionLimit()) {
+  if (bytes.size() == wire.size() &&
+      depth == streams::CodedInputStream::GetDefaultRecursionLimit()) {
     return message.ParsePartialFromArray(bytes.data(), static_cast<int>(bytes.size()));
   }
   SliceStream slices(wire);
-  io::CodedInputStream stream(&slices);
+  streams::CodedInputStream stream(&slices);
   stream.SetRecursionLimit(depth);
   return message.ParsePartialFromCodedStream(&stream) && stream.ConsumedEntireMessage();
 }
@@ -82,12 +83,12 @@ Result<std::string> serialize_partial(const Message& message) {
   TW_TRY(check_message_size(size));
   std::string wire(size, '\0');
   {
-    io::ArrayOutputStream array(wire.data(), static_cast<int>(size));
-    io::CodedOutputStream stream(&array);
+    streams::ArrayOutputStream array(wire.data(), static_cast<int>(size));
+    streams::CodedOutputStream stream(&array);
     stream.SetSerializationDeterministic(true);
     message.SerializeWithCachedSizes(&stream);
   }
   return wire;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

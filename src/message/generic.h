@@ -7,7 +7,7 @@
 #include "message/descriptors.h"
 
 // What is handed to generic protobuf.
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 /// Has protobuf parse `wire`, which is `original` or that with its tensors made stubs. If protobuf
 /// refuses, the error says what is wrong with `original`, and where.
@@ -19,4 +19,4 @@ Result<std::string> serialize_generic(const Message& message);
 /// Likewise, though required fields may be missing.
 Result<std::string> serialize_partial(const Message& message);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

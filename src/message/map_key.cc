@@ -8,7 +8,7 @@
 #include "message/path.h"
 #include "message/wire_numbers.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 std::string MapKey::to_string(const FieldDescriptor& type) const {
   if (is_text(type)) return value.to_string();
@@ -66,4 +66,4 @@ std::optional<std::string> key_as_field(const FieldDescriptor& type, const std::
   return std::string(as_chars(Bytes(bytes.data(), end)));
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

@@ -8,7 +8,7 @@
 #include "codec/wire/field.h"
 #include "message/descriptors.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 /// The key of a map entry. A missing one is zero or empty.
 struct MapKey {
@@ -37,4 +37,4 @@ struct MapKey {
 std::optional<std::string> key_as_field(const FieldDescriptor& type, const std::string& text,
                                         bool quoted);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

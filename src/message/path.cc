@@ -5,7 +5,7 @@
 #include "tensorwire/tensor_set.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::message {
 namespace {
 
 bool consume(std::string_view& text, std::string_view prefix) {
@@ -62,12 +62,14 @@ std::optional<std::vector<PathStep>> split_path(std::string_view path) {
   return steps;
 }
 
-}  // namespace detail
+}  // namespace detail::message
+
+using namespace detail::message;
 
 std::string key_path(std::string_view field, std::string_view key) {
   std::string path(field);
   path += '[';
-  detail::append_quoted(path, key);
+  append_quoted(path, key);
   return path += ']';
 }
 

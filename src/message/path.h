@@ -9,7 +9,7 @@
 #include "core/text.h"
 
 // The spelling of field paths, such as node[3].attr["value"].tensor.
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 inline constexpr std::string_view root_path = ".";
 
@@ -27,4 +27,4 @@ struct PathStep {
 /// Nothing if the text is not a path. The root has no steps.
 std::optional<std::vector<PathStep>> split_path(std::string_view path);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

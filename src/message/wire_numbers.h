@@ -7,7 +7,7 @@
 #include "codec/wire/writer.h"
 
 // One number as a field of any number type holds it.
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 /// A value of 32 bits gives one of 32 bits.
 constexpr std::uint64_t to_zigzag(std::int64_t value) {
@@ -25,4 +25,4 @@ inline std::byte* put_number(std::byte* out, WireType type, std::uint64_t bits) 
                      out);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

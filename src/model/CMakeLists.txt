@@ -1,4 +1,4 @@
-if(NOT (ZLIB_FOUND AND Snappy_FOUND AND minizip_FOUND AND nlohmann_json_FOUND AND Threads_FOUND))
+if(NOT (TARGET tensorwire::records AND minizip_FOUND AND nlohmann_json_FOUND))
   return()
 endif()
 
@@ -16,7 +16,7 @@ set(sources sources/array_files.cc sources/checkpoint.cc sources/features.cc sou
 tensorwire_public_library(weights ${formats} ${guessing} ${sources})
 target_link_libraries(tensorwire_weights PUBLIC tensorwire::core PRIVATE
   tensorwire::protobuf tensorwire::protos tensorwire::records ZLIB::ZLIB Snappy::snappy
-  tensorwire::minizip Threads::Threads)
+  tensorwire::minizip tensorwire::isal)
 target_include_directories(tensorwire_weights SYSTEM PRIVATE
   $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
 

@@ -5,9 +5,10 @@
 
 #include "codec/elements/cast.h"
 #include "core/near_names.h"
+#include "core/threads.h"
 #include "message/path.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 namespace {
 
 bool have_same_bits(const Tensor& a, const Tensor& b) {
@@ -19,7 +20,7 @@ bool have_same_bits(const Tensor& a, const Tensor& b) {
 
 Document::Document(std::string label, const WeightsOptions& options)
     : label_(std::move(label)), options_(options) {
-  if (options_.threads == 0) options_.threads = std::max(std::thread::hardware_concurrency(), 1U);
+  if (options_.threads == 0) options_.threads = usable_cores();
 }
 
 void Document::truncate(std::size_t count) {
@@ -85,7 +86,7 @@ Result<std::size_t> Document::find(std::string_view path_or_name) const {
   std::vector<std::string> paths;
   for (const std::size_t index : named) paths.push_back(printable(path(index)));
   return about_file(fail(ErrorCode::not_found, 0, named.size(), " tensors are named ",
-                         printable(path_or_name), "; ", terms.give_path, ":", listed(paths)));
+                         printable(path_or_name), "; use one of their paths:", listed(paths)));
 }
 
 Error Document::not_found(std::string_view path_or_name) const {
@@ -95,7 +96,7 @@ Error Document::not_found(std::string_view path_or_name) const {
     for (std::size_t i = 0; i < size(); ++i) near.consider(path(i));
   }
   std::string advice = weights_fault ? "; " + weights_fault->message : near.suggestion();
-  if (advice.empty()) advice.append("; ").append(terms.list_tensors);
+  if (advice.empty()) advice = "; a listing of the file shows them";
   return about_file(fail(ErrorCode::not_found, 0, "no tensor has the path or name ",
                          printable(path_or_name), advice));
 }
@@ -215,4 +216,4 @@ TensorInfo raw_info(DType dtype, const Shape& shape, std::size_t stored_size,
   return info;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -14,7 +14,7 @@
 #include "model/values.h"
 #include "tensorwire/weights.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 /// What a tensor is to its file. Of several with one name, a lookup takes the first kind listed.
 enum class Part : std::uint8_t {
@@ -135,4 +135,4 @@ using DocumentPointer = std::shared_ptr<const Document>;
 TensorInfo raw_info(DType dtype, const Shape& shape, std::size_t stored_size,
                     const DecodeOptions& options);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

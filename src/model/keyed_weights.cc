@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 Result<std::vector<KeyedWeight>> keyed_weights(const Document& document, ObjectGraph object_graph) {
   if (document.weights_fault) return document.about_file(*document.weights_fault);
@@ -40,4 +40,4 @@ Result<std::vector<KeyedWeight>> keyed_weights(const Document& document, ObjectG
   return weights;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

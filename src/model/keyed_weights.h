@@ -5,7 +5,7 @@
 
 #include "model/document.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 struct KeyedWeight {
   std::string key;
@@ -20,4 +20,4 @@ enum class ObjectGraph : bool { left_out, kept };
 /// among them, since it cannot be known to have no plain data.
 Result<std::vector<KeyedWeight>> keyed_weights(const Document& document, ObjectGraph object_graph);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

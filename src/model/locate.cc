@@ -13,7 +13,7 @@
 #include "formats/open_source.h"
 #include "model/text/text_encoding.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 namespace {
 
 namespace fs = std::filesystem;
@@ -86,7 +86,7 @@ Result<fs::path> model_in(const fs::path& folder) {
        entry.increment(problem)) {
     if (!entry->path().filename().native().starts_with('.')) inside.push_back(*entry);
   }
-  if (problem) return fail(ErrorCode::io, 0, "cannot open the folder: ", problem.message());
+  if (problem) return system_error("open the folder", problem);
   std::ranges::sort(inside);
 
   for (const char* ending :
@@ -141,4 +141,4 @@ Result<fs::path> file_named_by(const fs::path& path) {
   return *prefix ? index_in(path.parent_path(), **prefix) : path;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

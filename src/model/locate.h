@@ -4,7 +4,7 @@
 
 #include "core/status.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 /// The file that a path stands for: the model in a folder, or the index of a checkpoint that is
 /// named by its prefix or by a data file. Any other path stands for itself.
@@ -13,4 +13,4 @@ Result<std::filesystem::path> file_named_by(const std::filesystem::path& path);
 /// Whether the name is like x.data-00000-of-00001.
 bool is_named_as_shard(const std::filesystem::path& path);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

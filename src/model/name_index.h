@@ -13,7 +13,7 @@
 
 #include "model/text_list.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 /// Finds the places of a text in a list, which must not change after the first search. Threads may
 /// share one. Its buckets are sorted runs of one array, so it allocates nothing for each text, and
@@ -69,4 +69,4 @@ class NameIndex {
   mutable std::vector<std::size_t> starts_;  // of a power of two of buckets, and their end
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

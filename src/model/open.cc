@@ -10,7 +10,7 @@
 #include "model/sources/sources.h"
 #include "model/text/text_encoding.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 namespace {
 
 namespace fs = std::filesystem;
@@ -256,4 +256,4 @@ Result<DocumentPointer> open_document(const fs::path& path, const OpenOptions& o
                     it_is("a TFRecord file, a series of messages; use RecordReader"));
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

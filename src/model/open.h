@@ -7,7 +7,7 @@
 #include "model/detect/schemas.h"
 #include "model/document.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 struct OpenOptions {
   WeightsOptions weights{};
@@ -47,4 +47,4 @@ class DocumentStream {
 Result<DocumentPointer> open_document(const std::filesystem::path& path,
                                       const OpenOptions& options);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -9,7 +9,7 @@
 #include "tensorwire/weights.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::model {
 
 WriteTensors writer_for(const std::filesystem::path& path) {
   const std::string name = lower_case(path.native());
@@ -29,16 +29,18 @@ Status save_tensors(const std::filesystem::path& path, std::span<const TensorToS
   return saved ? Status() : in_context(path.native(), saved.error());
 }
 
-}  // namespace detail
+}  // namespace detail::model
+
+using namespace detail::model;
 
 Result<void> save_weights(const std::filesystem::path& path, const NamedTensors& tensors,
                           const SaveOptions& options) {
-  return detail::guarded([&] {
-    std::vector<detail::TensorToSave> to_save;
+  return guarded([&] {
+    std::vector<TensorToSave> to_save;
     to_save.reserve(tensors.size());
     for (const auto& named : tensors) {
       const SharedTensor& tensor = named.second;
-      const auto dtype = detail::conversion_of_kind(tensor.dtype(), options.convert_to);
+      const auto dtype = conversion_of_kind(tensor.dtype(), options.convert_to);
       to_save.push_back({named.first, dtype.value_or(tensor.dtype()), tensor.shape(),
                          [&tensor]() -> Result<SharedTensor> { return tensor; }});
     }

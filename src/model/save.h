@@ -4,7 +4,7 @@
 
 #include "formats/many_tensors.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 /// The writer that the path's extension asks for, or null.
 WriteTensors writer_for(const std::filesystem::path& path);
@@ -13,4 +13,4 @@ WriteTensors writer_for(const std::filesystem::path& path);
 Status save_tensors(const std::filesystem::path& path, std::span<const TensorToSave> tensors,
                     const Metadata& metadata);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -7,35 +7,7 @@
 #include <thread>
 #include <vector>
 
-namespace tensorwire::detail {
-
-Status run_tasks(std::size_t count, unsigned threads,
-                 const std::function<Status(std::size_t)>& task) {
-  std::atomic<std::size_t> next = 0;
-  std::mutex mutex;
-  std::size_t first_failed = count;
-  Status outcome;
-  const auto work = [&] {
-    for (std::size_t i = next++; i < count; i = next++) {
-      Status done = guarded([&] { return task(i); });
-      if (done) continue;
-      next = count;
-      const std::scoped_lock lock(mutex);
-      if (i < first_failed) outcome = std::move(done);
-      first_failed = std::min(first_failed, i);
-    }
-  };
-  {
-    std::vector<std::jthread> helpers;
-    try {
-      while (helpers.size() + 1 < std::min<std::size_t>(threads, count)) helpers.emplace_back(work);
-    } catch (const std::system_error&) {
-      // Fewer threads only take longer.
-    }
-    work();
-  }
-  return outcome;
-}
+namespace tensorwire::detail::model {
 
 Status read_in_parts(const StoredArray& array, DType dtype, const Placement& to, unsigned threads,
                      Checksum* checksum) {
@@ -60,4 +32,4 @@ Status read_in_parts(const StoredArray& array, DType dtype, const Placement& to,
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

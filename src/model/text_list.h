@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 /// Texts in order, where a long start that one shares with the one before is stored once. A map key
 /// is on the wire once, but in the path of every tensor below it.
@@ -66,4 +66,4 @@ class TextList {
   std::string last_;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -5,7 +5,7 @@
 
 #include "model/tasks.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 namespace {
 
 // Lets bytes pass that are wanted only for their checksum.
@@ -87,4 +87,4 @@ Status MadeValues::read(DType dtype, const Destination& destination, unsigned /*
   });
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

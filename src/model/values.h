@@ -8,7 +8,7 @@
 #include "codec/elements/claim.h"
 #include "codec/elements/stored_array.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 /// How to get the values of one tensor of a file. Threads may share one. `dtype` is always one that
 /// the tensor has a cast to.
@@ -94,4 +94,4 @@ Status write_numbers(const Destination& destination, DType dtype, const Shape& s
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -9,7 +9,7 @@
 #include "model/tasks.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::model {
 namespace {
 
 enum class Fetching : bool { copy, map };
@@ -140,10 +140,9 @@ Result<NamedTensors> fetch_weights(const std::filesystem::path& path, const Weig
 }
 
 }  // namespace
-}  // namespace detail
+}  // namespace detail::model
 
-using detail::Document;
-using detail::with_named;
+using namespace detail::model;
 
 const std::vector<WeightEntry>& Weights::entries() const& {
   static const std::vector<WeightEntry> none;
@@ -175,13 +174,13 @@ Result<Shape> Weights::read_to(std::string_view name, const detail::Destination&
 Result<SharedTensor> Weights::map(std::string_view name) const {
   return with_named(document_, name, [](const Document& document, std::size_t index) {
     auto mapped = document.map(index, document.converted_dtype(index));
-    return mapped ? std::move(*mapped) : detail::shared_copy(document, index, document.threads());
+    return mapped ? std::move(*mapped) : shared_copy(document, index, document.threads());
   });
 }
 
 Result<Weights> open_weights(const std::filesystem::path& path, const WeightsOptions& options) {
-  return detail::guarded([&]() -> Result<Weights> {
-    auto document = detail::open_document(path, {.weights = options});
+  return guarded([&]() -> Result<Weights> {
+    auto document = open_document(path, {.weights = options});
     TW_TRY(document);
     return Weights(std::move(*document));
   });
@@ -189,11 +188,11 @@ Result<Weights> open_weights(const std::filesystem::path& path, const WeightsOpt
 
 Result<NamedTensors> load_weights(const std::filesystem::path& path,
                                   const WeightsOptions& options) {
-  return detail::guarded([&] { return fetch_weights(path, options, detail::Fetching::copy); });
+  return guarded([&] { return fetch_weights(path, options, Fetching::copy); });
 }
 
 Result<NamedTensors> map_weights(const std::filesystem::path& path, const WeightsOptions& options) {
-  return detail::guarded([&] { return fetch_weights(path, options, detail::Fetching::map); });
+  return guarded([&] { return fetch_weights(path, options, Fetching::map); });
 }
 
 }  // namespace tensorwire

@@ -77,28 +77,28 @@ Identities expected_of_predict(const std::string& input) {
 // The readers of metadata only have to stay inside their input.
 std::string check_infer(const std::string& input) {
   silence_protobuf();
-  const detail::Reader message(detail::bytes_of(input));
+  const detail::codec::Reader message(detail::bytes_of(input));
   ModelMetadata model;
   ServerMetadata server;
-  static_cast<void>(detail::read_answer(message, {}, model));
-  static_cast<void>(detail::read_answer(message, {}, server));
-  return judge_served<detail::Infer, InferRequest>(
+  static_cast<void>(detail::rpc::read_answer(message, {}, model));
+  static_cast<void>(detail::rpc::read_answer(message, {}, server));
+  return judge_served<detail::rpc::Infer, InferRequest>(
              input, expected_of_infer<proto::inference::ModelInferRequest>(input)) +
-         judge_served<detail::Infer, InferResponse>(
+         judge_served<detail::rpc::Infer, InferResponse>(
              input, expected_of_infer<proto::inference::ModelInferResponse>(input));
 }
 
 std::string check_predict(const std::string& input) {
   silence_protobuf();
-  const detail::Reader message(detail::bytes_of(input));
+  const detail::codec::Reader message(detail::bytes_of(input));
   ModelSpec model;
-  detail::Signatures signatures;
+  detail::rpc::Signatures signatures;
   std::string answer;
-  static_cast<void>(detail::read_signatures(message, {}, model, signatures));
-  detail::answer_with_signatures({{.name = "m"}}, message, {}, answer);
-  return judge_served<detail::Predict, PredictRequest>(
+  static_cast<void>(detail::rpc::read_signatures(message, {}, model, signatures));
+  detail::rpc::answer_with_signatures({{.name = "m"}}, message, {}, answer);
+  return judge_served<detail::rpc::Predict, PredictRequest>(
              input, expected_of_predict<proto::serving::PredictRequest>(input)) +
-         judge_served<detail::Predict, PredictResponse>(
+         judge_served<detail::rpc::Predict, PredictResponse>(
              input, expected_of_predict<proto::serving::PredictResponse>(input));
 }
 
@@ -112,7 +112,7 @@ std::string generate_served(std::uint64_t seed, typename Protocol::Request reque
   }
   response.outputs = request.inputs;
   const EncodeOptions options{.encoding = random() % 2 == 0 ? Encoding::raw : Encoding::typed};
-  detail::Outgoing message;
+  detail::rpc::Outgoing message;
   (random() % 2 == 0 ? Protocol::write(request, options, message)
                      : Protocol::write_reply({}, response, options, message))
       .value();
@@ -125,13 +125,13 @@ std::string generate_served(std::uint64_t seed, typename Protocol::Request reque
 
 std::string generate_infer(std::uint64_t seed) {
   const InferParameters some{{"p", 0.5}, {"q", "text"}};
-  return generate_served<detail::Infer>(
+  return generate_served<detail::rpc::Infer>(
       seed, {.model = "m", .outputs = {"a"}, .parameters = some, .input_parameters = {{"a", some}}},
       {.id = "1", .output_parameters = {{"b", some}}});
 }
 
 std::string generate_predict(std::uint64_t seed) {
-  return generate_served<detail::Predict>(
+  return generate_served<detail::rpc::Predict>(
       seed,
       {.model = {.name = "m", .version = 1},
        .predict_streamed_options = {{.split_dimensions = {{"a", 1}}}},

@@ -42,7 +42,7 @@ const char* __tsan_default_options() { return "ignore_noninstrumented_modules=1"
 // counting where no function of ours can stand in front.
 const char* __tsan_default_suppressions() {
   return "race:ServerCallbackUnaryImpl::CallOnDone\n"
-         "race:_Sp_counted_ptr_inplace<tensorwire::detail::OpenCall\n";
+         "race:_Sp_counted_ptr_inplace<tensorwire::detail::rpc::OpenCall\n";
 }
 
 grpc_call_error grpc_call_start_batch(grpc_call* call, const grpc_op* ops, size_t nops, void* tag,

@@ -195,7 +195,7 @@ ExampleComparison compare_example(const std::string& wire) {
   silence_protobuf();
   // An allocation of its own, so that a sanitizer sees a read past its end.
   const std::vector<std::byte> bytes(detail::bytes_of(wire).begin(), detail::bytes_of(wire).end());
-  const auto listed = detail::list_features(bytes, {});
+  const auto listed = detail::codec::list_features(bytes, {});
   proto::Example example;
   if (!example.ParseFromString(wire)) {
     if (listed) return {"the listing takes what protobuf refuses"};
@@ -220,7 +220,7 @@ ExampleComparison compare_example(const std::string& wire) {
   auto found = listed->begin();
   for (const auto& [name, feature] : features) {
     if (found->name != name ||
-        outcome(detail::decode_feature(*found, {})) != identity(tensor_of(feature))) {
+        outcome(detail::codec::decode_feature(*found, {})) != identity(tensor_of(feature))) {
       return {"the listing differs at " + name};
     }
     comparison.values += found++->count;

@@ -240,11 +240,12 @@ TEST(Examples, ThreadsMayShareAParserAndAMovedFromOneGivesAnError) {
 
 TEST(Examples, AreListedWithinTheLimits) {
   const Bytes wire = detail::bytes_of(three_examples[0]);
-  EXPECT_TRUE(refused(detail::list_features(wire, {.max_tensors = 3}), ErrorCode::limit_exceeded));
-  const detail::Feature ids = detail::list_features(wire, {}).value().at(0);
-  EXPECT_EQ(outcome(detail::decode_feature(ids, {.convert_to = DType::float32})),
+  EXPECT_TRUE(
+      refused(detail::codec::list_features(wire, {.max_tensors = 3}), ErrorCode::limit_exceeded));
+  const detail::codec::Feature ids = detail::codec::list_features(wire, {}).value().at(0);
+  EXPECT_EQ(outcome(detail::codec::decode_feature(ids, {.convert_to = DType::float32})),
             identity(tensor_of<float>({1, -2, 300}, {3})));
-  EXPECT_TRUE(refused(detail::decode_feature(ids, {.limits = {.max_decoded_bytes = 23}}),
+  EXPECT_TRUE(refused(detail::codec::decode_feature(ids, {.limits = {.max_decoded_bytes = 23}}),
                       ErrorCode::limit_exceeded, "ids"));
 }
 

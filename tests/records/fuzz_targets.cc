@@ -91,18 +91,18 @@ std::pair<std::vector<std::string>, bool> plain_records(std::string_view file) {
 
 // The first `head` bytes have been read already, as when the command has looked at them.
 Reading read_content(const std::string& content, std::size_t head, std::size_t batch_size) {
-  detail::File file(memfd_create("records", 0));
+  detail::io::File file(memfd_create("records", 0));
   file.write(detail::bytes_of(content)).value();
   lseek(file.descriptor(), static_cast<off_t>(head), SEEK_SET);
-  RecordReader reader =
-      detail::open_records(std::move(file), detail::bytes_of(content).first(head), "", {1 << 20})
-          .value();
+  RecordReader reader = detail::formats::open_records(
+                            std::move(file), detail::bytes_of(content).first(head), "", {1 << 20})
+                            .value();
   return read_all(reader, batch_size);
 }
 
 std::string check_records(const std::string& content) {
   const auto [records, is_whole] = plain_records(content);
-  const auto kind = detail::sniff_records(detail::bytes_of(content));
+  const auto kind = detail::formats::sniff_records(detail::bytes_of(content));
   const Reading single = read_content(content, 0, 0);
   if (!single.records.empty() && !kind) return "it has records, but does not look like it";
   const Reading batched = read_content(content, content.size() % 29 * content.size() / 29, 3);

@@ -48,10 +48,10 @@ class Pipe {
 
   std::string path() const { return "/dev/fd/" + std::to_string(reading_->descriptor()); }
 
-  std::optional<detail::File> writing;
+  std::optional<detail::io::File> writing;
 
  private:
-  std::optional<detail::File> reading_;
+  std::optional<detail::io::File> reading_;
 };
 
 class Records : public testing::Test {
@@ -176,12 +176,13 @@ TEST_F(Records, LongerThanTheLimitAreRefused) {
 
 TEST_F(Records, AreToldFromOtherFilesByTheirStart) {
   for (const Compression compression : compressions) {
-    EXPECT_EQ(detail::sniff_records(detail::bytes_of(compressed(framed({"a"}), compression))),
-              compression);
-    EXPECT_FALSE(detail::sniff_records(
+    EXPECT_EQ(
+        detail::formats::sniff_records(detail::bytes_of(compressed(framed({"a"}), compression))),
+        compression);
+    EXPECT_FALSE(detail::formats::sniff_records(
         detail::bytes_of(compressed("Some text, and no record.", compression))));
   }
-  EXPECT_FALSE(detail::sniff_records({}));
+  EXPECT_FALSE(detail::formats::sniff_records({}));
 }
 
 TEST_F(Records, ComeThroughAPipeInPiecesOfAnySize) {

@@ -14,9 +14,9 @@
 namespace tensorwire::test {
 
 inline std::string masked_checksum(Bytes bytes) {
-  detail::Checksum sum = detail::Checksum::crc32c();
+  detail::codec::Checksum sum = detail::codec::Checksum::crc32c();
   sum.add(bytes);
-  return raw<std::uint32_t>({detail::masked_crc(sum.value)});
+  return raw<std::uint32_t>({detail::codec::masked_crc(sum.value)});
 }
 
 inline std::string table_block(const std::map<std::string, std::string>& rows) {

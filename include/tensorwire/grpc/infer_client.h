@@ -12,7 +12,7 @@
 #include "tensorwire/grpc/metadata.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::rpc {
 class Caller;
 }
 
@@ -65,7 +65,7 @@ class TENSORWIRE_API InferClient {
   [[nodiscard]] grpc::Status live(grpc::ClientContext& context, bool& is_live) const;
 
  private:
-  std::shared_ptr<const detail::Caller> caller_;
+  std::shared_ptr<const detail::rpc::Caller> caller_;
 };
 
 }  // namespace tensorwire

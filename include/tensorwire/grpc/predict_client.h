@@ -11,7 +11,7 @@
 #include "tensorwire/grpc/predict.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::rpc {
 class Caller;
 }
 
@@ -52,7 +52,7 @@ class TENSORWIRE_API PredictClient {
                                       ModelMetadata& metadata) const;
 
  private:
-  std::shared_ptr<const detail::Caller> caller_;
+  std::shared_ptr<const detail::rpc::Caller> caller_;
 };
 
 }  // namespace tensorwire

@@ -17,8 +17,10 @@
 namespace tensorwire {
 namespace detail {
 
+namespace rpc {
 template <class Request, class Response>
 class CallState;
+}
 
 /// `Blocking` is tried first, because trying a generic lambda with the wrong arguments is an error.
 template <class F, class Blocking, class Async>
@@ -84,9 +86,9 @@ class TENSORWIRE_API ServerCall {
   bool fail(const Error& error);
 
  private:
-  friend class detail::CallState<Request, Response>;
+  friend class detail::rpc::CallState<Request, Response>;
 
-  std::shared_ptr<detail::CallState<Request, Response>> state_;
+  std::shared_ptr<detail::rpc::CallState<Request, Response>> state_;
 };
 
 }  // namespace tensorwire

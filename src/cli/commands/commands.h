@@ -57,7 +57,4 @@ int run_extract(const ReadArguments& reading, const ExtractArguments& arguments)
 int run_diff(const ReadArguments& reading, const DiffArguments& arguments);
 int run_kernels();
 
-/// Makes the library's errors speak of the command's options.
-void use_command_terms();
-
 }  // namespace tensorwire::cli

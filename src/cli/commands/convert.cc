@@ -25,8 +25,8 @@ enum class Output : std::uint8_t { tensor_proto, npy, model };
 
 Output output_kind(const ConvertArguments& arguments) {
   const std::string extension =
-      detail::lower_case(std::filesystem::path(arguments.output).extension().native());
-  const bool holds_many = detail::writer_for(arguments.output) != nullptr;
+      detail::model::lower_case(std::filesystem::path(arguments.output).extension().native());
+  const bool holds_many = detail::model::writer_for(arguments.output) != nullptr;
   if (arguments.all && arguments.tensor) refuse_usage("give --all or --tensor, not both");
   if (arguments.all && !holds_many)
     refuse_usage("--all writes a file whose name ends in .safetensors, .npz or .pb");
@@ -57,16 +57,16 @@ bool replaces_input(const InputFile& input, const ConvertArguments& arguments) {
 void print_encoded(Tensor tensor, Output kind, const EncodeOptions& options) {
   if (kind == Output::npy) return print(encode_npy(tensor).value());
   const Parts parts = encode_parts(std::move(tensor), options).value();
-  for (const Bytes slice : parts) print(detail::as_chars(slice));
+  for (const Bytes slice : parts) print(detail::model::as_chars(slice));
 }
 
 // Tensors are read one at a time, as their turn comes to be written.
-void write_model(const Document& document, const std::vector<detail::KeyedWeight>& weights,
+void write_model(const Document& document, const std::vector<detail::model::KeyedWeight>& weights,
                  std::optional<DType> forced, const std::string& output) {
-  detail::Allowance allowance(document.options().limits);
+  detail::model::Allowance allowance(document.options().limits);
   Progress progress("writing", weights.size());
-  std::vector<detail::TensorToSave> to_save;
-  for (const detail::KeyedWeight& weight : weights) {
+  std::vector<detail::model::TensorToSave> to_save;
+  for (const detail::model::KeyedWeight& weight : weights) {
     const std::size_t index = weight.index;
     const DType dtype = forced.value_or(document.converted_dtype(index));
     document.charge(index, dtype, allowance).value();
@@ -78,7 +78,7 @@ void write_model(const Document& document, const std::vector<detail::KeyedWeight
     };
     to_save.push_back({weight.key, dtype, document.info(index).shape, fetch});
   }
-  detail::save_tensors(output, to_save, document.metadata).value();
+  detail::model::save_tensors(output, to_save, document.metadata).value();
 }
 
 void convert_all(const ReadArguments& reading, const ConvertArguments& arguments) {
@@ -87,7 +87,7 @@ void convert_all(const ReadArguments& reading, const ConvertArguments& arguments
   if (document->text && replaces_input(input, arguments)) {
     input.refuse("the output is this same file, which would lose all but its weights");
   }
-  auto weights = keyed_weights(*document, detail::ObjectGraph::left_out).value();
+  auto weights = keyed_weights(*document, detail::model::ObjectGraph::left_out).value();
   if (weights.size() == 1 && (weights[0].key == "." || arguments.name)) {
     weights[0].key = arguments.name.value_or(input.stem());
   } else if (arguments.name) {

@@ -19,8 +19,8 @@ namespace {
 struct Model {
   explicit Model(const ReadArguments& arguments)
       : document(InputFile(arguments, InputFile::Wanted::weights).whole()),
-        weights(keyed_weights(*document, detail::ObjectGraph::left_out).value()) {
-    detail::Allowance allowance(document->options().limits);
+        weights(keyed_weights(*document, detail::model::ObjectGraph::left_out).value()) {
+    detail::model::Allowance allowance(document->options().limits);
     for (const auto& weight : weights) {
       document->charge(weight.index, document->info(weight.index).dtype, allowance).value();
     }
@@ -31,7 +31,7 @@ struct Model {
   }
 
   DocumentPointer document;
-  std::vector<detail::KeyedWeight> weights;
+  std::vector<detail::model::KeyedWeight> weights;
 };
 
 struct Difference {

@@ -32,17 +32,17 @@ struct PlannedFile {
 };
 
 // NumPy pads strings to the longest, and that padding is not in the file.
-bool fits_npy(const Document& document, std::size_t index, detail::Allowance& allowance) {
+bool fits_npy(const Document& document, std::size_t index, detail::model::Allowance& allowance) {
   const TensorInfo& info = document.info(index);
   if (info.dtype != DType::string)
-    return detail::format_npy_header(DType::uint8, info.shape, 1).has_value();
+    return detail::model::format_npy_header(DType::uint8, info.shape, 1).has_value();
   const auto strings = document.read(index, DType::string, 1);
   if (!strings) return true;  // the fault is reported when its turn comes
-  const auto writer = detail::NpyWriter::prepare(*strings, std::nullopt);
+  const auto writer = detail::model::NpyWriter::prepare(*strings, std::nullopt);
   if (!writer) return false;
   const std::size_t padding = writer->size() - writer->header_size() - strings->bytes().size();
-  detail::Allowance trial = allowance;
-  const detail::Charged charged{DType::string, info.shape};
+  detail::model::Allowance trial = allowance;
+  const detail::model::Charged charged{DType::string, info.shape};
   return trial.take_decoded(charged, padding) && trial.take_fill(charged, padding) &&
          allowance.take_decoded(charged, padding) && allowance.take_fill(charged, padding);
 }
@@ -69,10 +69,10 @@ class Extraction {
     if (written_ == 0 && faults_.count() != 0) return faults_.finish();
     make_folder();
     // One wait for the disk, in place of one for each file.
-    const detail::File folder(open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    const detail::model::File folder(open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (folder.descriptor() >= 0 && syncfs(folder.descriptor()) != 0) {
-      throw Exception(
-          detail::in_context(folder_.native(), detail::system_error("write the files")));
+      throw Exception(detail::model::in_context(folder_.native(),
+                                                detail::model::system_error("write the files")));
     }
     print(input_.description() + ": wrote " + count_text(written_, "tensor") + " to " +
           escaped(folder_.native()) + '\n');
@@ -84,7 +84,7 @@ class Extraction {
  private:
   // All that can be refused is refused here, before a file is written.
   std::vector<PlannedFile> plan(const Document& document) {
-    detail::Allowance allowance = check_total_size(document);
+    detail::model::Allowance allowance = check_total_size(document);
     std::vector<PlannedFile> files;
     for (std::size_t index = 0; index < document.size(); ++index) {
       if (document.is_bad(index)) {
@@ -102,7 +102,8 @@ class Extraction {
     return files;
   }
 
-  PlannedFile plan_file(const Document& document, std::size_t index, detail::Allowance& allowance) {
+  PlannedFile plan_file(const Document& document, std::size_t index,
+                        detail::model::Allowance& allowance) {
     const std::string stem = stems_.next(title_of(document, index));
     if (!fits_npy(document, index, allowance)) {
       return {index, stem + ".pb", "as a TensorProto, since .npy cannot hold it within the limits"};
@@ -120,7 +121,8 @@ class Extraction {
   // record.
   std::string title_of(const Document& document, std::size_t index) const {
     const std::string path = document.path(index);
-    if (!document.has_name(index) || document.origin(index).part == detail::Part::component) {
+    if (!document.has_name(index) ||
+        document.origin(index).part == detail::model::Part::component) {
       return path == "." ? input_.stem() : path;
     }
     return (input_.has_records() ? path.substr(0, path.find(']') + 1) : "") + document.name(index);
@@ -143,7 +145,7 @@ class Extraction {
 
     EncodeOptions options{.dialect = document.output_dialect(file.index)};
     if (file.name.ends_with(".npy")) options.convert_to = plain_dtype(tensor->dtype());
-    detail::save_tensor(path, *tensor, options, detail::Sync::by_caller).value();
+    detail::model::save_tensor(path, *tensor, options, detail::model::Sync::by_caller).value();
     table_.add({escaped(file.name), escaped(document.path(file.index)), file.remark});
     ++written_;
   }

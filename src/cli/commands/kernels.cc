@@ -18,7 +18,7 @@ int run_kernels() {
   const char* const wanted = std::getenv("TENSORWIRE_KERNELS");
   if (wanted != nullptr && *wanted != '\0' && wanted != active) {
     flush_output();
-    throw Failure("TENSORWIRE_KERNELS asks for " + detail::in_quotes(wanted) +
+    throw Failure("TENSORWIRE_KERNELS asks for " + detail::model::in_quotes(wanted) +
                   ", which is not available here, so " + active + " is used");
   }
   return success_status;

@@ -110,7 +110,7 @@ class Listing {
       table_.add(table_row(document, index, findings));
     }
     ++rows_;
-    total_size_ = detail::saturating_add(total_size_, document.info(index).decoded_size);
+    total_size_ = detail::model::saturating_add(total_size_, document.info(index).decoded_size);
   }
 
   static std::string encoding_text(const TensorInfo& info) {
@@ -152,7 +152,7 @@ class Listing {
       const std::vector<std::string> cells = summary_cells(findings, info.dtype);
       for (std::size_t i = 0; i < cells.size(); ++i) row.add(summary_keys[i], cells[i]);
     }
-    if (findings.fault) row.add("error", json_string(findings.fault->message));
+    if (findings.fault) row.add("error", json_string(message_of(*findings.fault)));
     return row.text();
   }
 

@@ -9,10 +9,32 @@ namespace tensorwire::cli {
 namespace {
 
 void check_output(bool written) {
-  if (!written) throw Exception(detail::system_error("write to standard output"));
+  if (!written) throw Exception(detail::model::system_error("write to standard output"));
+}
+
+std::string_view flag_of(Option option) {
+  switch (option) {
+    case Option::none: break;
+    case Option::lenient: return "--lenient";
+    case Option::convert_to: return "--dtype";
+    case Option::out_of_range: return "--out-of-range";
+    case Option::max_decoded_bytes:
+    case Option::max_fill_bytes:
+    case Option::max_record_bytes: return "--max-bytes";
+    case Option::max_depth: return "the limit on nesting";
+    case Option::max_tensors: return "--max-tensors";
+    case Option::external_data_dir: return "--data-dir";
+    case Option::type: return "--type";
+    case Option::descriptor_set: return "--descriptor-set";
+    case Option::exclude: return "--exclude";
+    case Option::convert: return "--convert";
+  }
+  return "";
 }
 
 }  // namespace
+
+std::string message_of(const Error& error) { return error.message_with(flag_of(error.option)); }
 
 void print(std::string_view text) {
   Progress::erase();

@@ -5,15 +5,19 @@
 #include <string_view>
 
 #include "core/text.h"
+#include "tensorwire/error.h"
 
 namespace tensorwire::cli {
 
-using detail::escaped;
-using detail::json_string;
+using detail::model::escaped;
+using detail::model::json_string;
 
 /// Writes to standard output. This and flush_output throw Exception if that fails.
 void print(std::string_view text);
 void flush_output();
+
+/// The error's message, with any option named as the command's flag.
+std::string message_of(const Error& error);
 
 /// Writes a line to standard error, after the command's name.
 void tell(std::string_view message);

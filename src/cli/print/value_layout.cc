@@ -23,8 +23,10 @@ std::string element_text(const TensorView& tensor, std::size_t index) {
   constexpr std::size_t longest_shown = 200;
   const std::string_view text = tensor.strings().value()[index];
   std::string_view rest = text;
-  while (!rest.empty() && text.size() - rest.size() < longest_shown) detail::take_character(rest);
-  return detail::in_quotes(text.substr(0, text.size() - rest.size())) + (rest.empty() ? "" : "...");
+  while (!rest.empty() && text.size() - rest.size() < longest_shown)
+    detail::model::take_character(rest);
+  return detail::model::in_quotes(text.substr(0, text.size() - rest.size())) +
+         (rest.empty() ? "" : "...");
 }
 
 class ValueLayout {

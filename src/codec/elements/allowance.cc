@@ -3,11 +3,11 @@
 #include "core/dtype_traits.h"
 #include "core/memory.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 [[gnu::cold]] Error over_limit(const Charged& tensor, std::size_t own, std::size_t total,
-                               const char* what, std::string_view option, std::size_t limit) {
+                               const char* what, Option option, std::size_t limit) {
   const std::string with_others =
       total == own ? "" : " (" + std::to_string(total) + " with the tensors before it)";
   return fail(ErrorCode::limit_exceeded, tensor.offset, tensor.dtype, " of shape ", tensor.shape,
@@ -20,7 +20,7 @@ namespace {
 Status Allowance::take_decoded(const Charged& tensor, std::size_t size) {
   decoded_ = saturating_add(decoded_, size);
   if (decoded_ <= limits_.max_decoded_bytes) return {};
-  return over_limit(tensor, size, decoded_, " bytes", terms.max_decoded_bytes,
+  return over_limit(tensor, size, decoded_, " bytes", Option::max_decoded_bytes,
                     limits_.max_decoded_bytes);
 }
 
@@ -28,7 +28,7 @@ Status Allowance::take_fill(const Charged& tensor, std::size_t size, std::size_t
   fill_ = saturating_add(fill_, saturating_add(size, earlier));
   if (fill_ <= limits_.max_fill_bytes) return {};
   return over_limit(tensor, size, fill_, " bytes of repeats or zeros that are not on the wire",
-                    terms.max_fill_bytes, limits_.max_fill_bytes);
+                    Option::max_fill_bytes, limits_.max_fill_bytes);
 }
 
 std::size_t decoded_size(DType dtype, std::size_t count, std::size_t characters) {
@@ -36,4 +36,4 @@ std::size_t decoded_size(DType dtype, std::size_t count, std::size_t characters)
   return saturating_add(saturating_multiply(count, sizeof(std::size_t)), characters);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

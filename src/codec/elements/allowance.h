@@ -5,7 +5,7 @@
 #include "core/status.h"
 #include "tensorwire/options.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// The tensor that is being charged, for the error.
 struct Charged {
@@ -38,4 +38,4 @@ class Allowance {
 /// The memory that Limits counts for a tensor. Only strings have `characters`.
 std::size_t decoded_size(DType dtype, std::size_t count, std::size_t characters = 0);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

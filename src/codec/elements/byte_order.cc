@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <cstring>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 template <class Word, class Change>
@@ -38,4 +38,4 @@ void undo_zigzag(std::size_t word_size, const std::byte* in, std::size_t count, 
   change_words<std::uint64_t>(in, count, out, undo);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

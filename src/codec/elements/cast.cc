@@ -14,7 +14,7 @@
 #include "simd/kernels.h"
 #include "tensorwire/element.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 template <class T>
@@ -231,4 +231,4 @@ std::optional<DType> conversion_in_message(DType dtype, std::optional<DType> con
   return stays ? std::nullopt : conversion_of_kind(dtype, convert_to);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

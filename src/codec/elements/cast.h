@@ -5,7 +5,7 @@
 
 #include "core/status.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// A change of dtype by the rules of convert(), for runs of elements at any alignment.
 class Cast {
@@ -39,4 +39,4 @@ std::optional<DType> conversion_of_kind(DType dtype, std::optional<DType> conver
 /// model to float16 must not find its quantized weights grown.
 std::optional<DType> conversion_in_message(DType dtype, std::optional<DType> convert_to);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

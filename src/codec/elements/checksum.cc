@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 // With its source, a piece fits the second-level cache.
@@ -47,4 +47,4 @@ Status SummingSink::commit(std::size_t size) {
   return next_.commit(size);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

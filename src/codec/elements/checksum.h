@@ -7,7 +7,7 @@
 #include "io/byte_source.h"
 #include "simd/kernels.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// A 32-bit CRC of the bytes so far.
 struct Checksum {
@@ -40,4 +40,4 @@ class SummingSink final : public ByteSink {
   Checksum& checksum_;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

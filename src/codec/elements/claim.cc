@@ -6,7 +6,7 @@
 
 #include "core/dtype_traits.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 // The array's own shape for a tensor of `shape`, if it can take one.
@@ -124,4 +124,4 @@ Status Claim::take_array(std::span<const Bytes> input) {
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -7,7 +7,7 @@
 #include "core/tensor_access.h"
 #include "tensorwire/destination.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// A destination while one tensor is written to it. The steps are check, the caller's own check of
 /// the limits, take, the writing, and finish. It borrows the destination and the shape.
@@ -62,4 +62,4 @@ Result<T> emptied_on_failure(const Destination& destination, Result<T> result) {
   return result;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -6,7 +6,7 @@
 #include "core/dtype_traits.h"
 #include "core/memory.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// What a stored bool may be.
 enum class BoolRule : std::uint8_t {
@@ -45,4 +45,4 @@ struct Whereabouts {
   const char* name = "the data";  // of what holds them
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -9,6 +9,9 @@
 #include "core/tensor_access.h"
 
 namespace tensorwire {
+
+using namespace detail::codec;
+
 namespace {
 
 template <class To, class From>
@@ -16,7 +19,7 @@ To convert_one(From value) noexcept {
   const auto in = std::bit_cast<std::array<std::byte, sizeof(From)>>(value);
   std::array<std::byte, sizeof(To)> out{};
   // Conversions among floats cannot fail.
-  static_cast<void>(detail::Cast(dtype_of<From>, dtype_of<To>).apply(in.data(), 1, out.data(), 0));
+  static_cast<void>(Cast(dtype_of<From>, dtype_of<To>).apply(in.data(), 1, out.data(), 0));
   return std::bit_cast<To>(out);
 }
 
@@ -30,17 +33,17 @@ bfloat16::operator float() const noexcept { return convert_one<float>(*this); }
 
 Result<Tensor> convert(TensorView tensor, DType dtype) {
   if (dtype == tensor.dtype()) return to_tensor(std::move(tensor));
-  auto result = detail::guarded([&]() -> Result<Tensor> {
-    TW_TRY(detail::Cast::check(tensor.dtype(), dtype));
-    auto converted = detail::TensorAccess::uninitialised(dtype, tensor.shape());
+  auto result = guarded([&]() -> Result<Tensor> {
+    TW_TRY(Cast::check(tensor.dtype(), dtype));
+    auto converted = TensorAccess::uninitialised(dtype, tensor.shape());
     TW_TRY(converted);
-    TW_TRY(detail::Cast(tensor.dtype(), dtype)
+    TW_TRY(Cast(tensor.dtype(), dtype)
                .apply(tensor.bytes().data(), tensor.shape().element_count(),
                       converted->bytes().data(), 0));
     return converted;
   });
   if (result) return result;
-  return detail::blame(tensor.bytes().data(), std::move(result).error());
+  return tensor.blame(std::move(result).error());
 }
 
 Result<Tensor> detail::convert_strided(const StridedView& view, DType dtype) {

@@ -9,7 +9,7 @@
 #include "codec/elements/sub_byte.h"
 #include "simd/kernels.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 ElementSink::ElementSink(const Coding& coding, DType dtype, const Placement& to, std::size_t count,
                          const Whereabouts& where, std::size_t first)
@@ -200,4 +200,4 @@ Error bad_bool(const Whereabouts& where, std::size_t index, std::byte found) {
               where.name, ", found ", static_cast<int>(found), " at element ", index);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -10,7 +10,7 @@
 #include "codec/elements/scatter.h"
 #include "io/byte_source.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// Takes units (raw bytes, or decoded varints) in order, and leaves final elements in their places.
 /// Most units are final already, and are written straight there. The others pass through a block
@@ -78,4 +78,4 @@ class ElementSink final : public ByteSink {
 /// The error for a stored bool that is neither 0 nor 1.
 [[gnu::cold]] Error bad_bool(const Whereabouts& where, std::size_t index, std::byte found);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -9,7 +9,7 @@
 #include "codec/elements/kernel_choice.h"
 #include "core/dtype_traits.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 std::ptrdiff_t gather_offset(std::size_t index, std::ptrdiff_t stride) {
@@ -193,4 +193,4 @@ void Gather::copy_plane(const Axis& across, const std::byte* in, const Cast& cas
   }
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -7,7 +7,7 @@
 #include "core/memory.h"
 #include "tensorwire/source.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// Reads the elements of a StridedView in row-major order, with no copy of them all. It borrows the
 /// view. Any member may throw std::bad_alloc.
@@ -54,4 +54,4 @@ class Gather {
   std::size_t band_count_ = 0;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -6,7 +6,7 @@
 #include "core/dtype_traits.h"
 #include "simd/kernels.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// Bools that a dialect holds as wider integers are decoded as those.
 inline bool decodes_to_bools(DType dtype, std::size_t unit_size) {
@@ -30,4 +30,4 @@ inline std::size_t varint_source(DType dtype, std::size_t per_unit) {
   return static_cast<std::size_t>(sources[std::countr_zero(traits(dtype).size)][is_signed ? 1 : 0]);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

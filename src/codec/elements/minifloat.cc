@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstddef>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 using FloatTable = std::array<std::uint32_t, 256>;
@@ -68,4 +68,4 @@ const std::array<std::uint32_t, 256>& minifloat_values(DType dtype) {
                           static_cast<std::size_t>(DType::float8_e5m2)];
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

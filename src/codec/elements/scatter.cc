@@ -7,7 +7,7 @@
 
 #include "simd/kernels.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 template <std::size_t Size>
@@ -127,4 +127,4 @@ std::size_t scatter_tile_elements(const Placement& to, std::size_t element_size)
   return rows > 1 ? rows * row : usual / element_size;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

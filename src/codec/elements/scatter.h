@@ -2,9 +2,10 @@
 
 #include <cstddef>
 
+#include "core/layers.h"
 #include "tensorwire/shape.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// Where a tensor's elements go, taken in row-major order.
 struct Placement {
@@ -31,4 +32,4 @@ void scatter(const std::byte* elements, std::size_t element_size, std::size_t fi
 /// How many elements are best gathered for each call of scatter. They fit the second-level cache.
 std::size_t scatter_tile_elements(const Placement& to, std::size_t element_size);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -6,7 +6,7 @@
 #include "codec/elements/sub_byte.h"
 #include "core/tensor_access.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 Shape reversed_axes(const Shape& shape) {
@@ -74,4 +74,4 @@ Result<SharedTensor> StoredArray::map() const {
   return SharedTensor(std::move(view), std::move(mapping->owner));
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

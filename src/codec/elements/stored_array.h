@@ -8,7 +8,7 @@
 #include "io/byte_source.h"
 #include "tensorwire/shared_tensor.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// Elements of a fixed size that lie end to end in memory or in a file. A format's reader only
 /// finds these; the shape must be valid, and the source must hold byte_size() bytes at the offset.
@@ -34,4 +34,4 @@ struct StoredArray {
   Result<SharedTensor> map() const;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

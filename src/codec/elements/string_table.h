@@ -4,7 +4,7 @@
 
 #include "core/tensor_access.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// Builds a tensor of strings in aligned memory of memory_size() bytes.
 struct StringTable {
@@ -35,4 +35,4 @@ struct StringTable {
   }
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -6,7 +6,7 @@
 #include "core/dtype_traits.h"
 #include "simd/kernels.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 struct BitField {
@@ -100,4 +100,4 @@ void integers_to_bools(std::size_t width, const std::byte* in, std::size_t count
   (width == 1 ? nonzero_to_bools<std::uint8_t> : nonzero_to_bools<std::uint32_t>)(in, count, out);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

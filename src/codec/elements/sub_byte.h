@@ -6,7 +6,7 @@
 #include "tensorwire/input.h"
 
 // Bools, and 4-bit and 2-bit elements. In memory each takes a byte, sign-extended if it is signed.
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// Widens `count` elements that lie `per_byte` to a byte, the first in the low bits.
 void unpack_elements(DType dtype, std::size_t per_byte, const std::byte* in, std::size_t count,
@@ -24,4 +24,4 @@ Status check_sub_byte_elements(DType dtype, Bytes elements);
 /// Writes 1 for each integer of `width` bytes (1 or 4) that is not zero, and 0 for the others.
 void integers_to_bools(std::size_t width, const std::byte* in, std::size_t count, std::byte* out);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

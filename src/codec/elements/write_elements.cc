@@ -6,7 +6,7 @@
 #include "codec/elements/cast.h"
 #include "codec/elements/sub_byte.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 Status check_writable(const TensorView& tensor, DType dtype) {
   TW_TRY(Cast::check(tensor.dtype(), dtype));
@@ -34,4 +34,4 @@ Status write_elements(const TensorView& tensor, const Coding& coding,
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -7,7 +7,7 @@
 #include "tensorwire/tensor_view.h"
 
 // The mirror of a stored array, for files that are written as a stream.
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// Makes every check on a tensor that is to be stored as `dtype`: that the cast exists, that each
 /// byte is an element, and that each value fits.
@@ -18,4 +18,4 @@ Status check_writable(const TensorView& tensor, DType dtype);
 Status write_elements(const TensorView& tensor, const Coding& coding,
                       const std::function<Status(Bytes)>& sink);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -8,7 +8,7 @@
 #include "core/tensor_access.h"
 #include "simd/kernels.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 // Makes the tensor the only owner of a ColumnMemory, which is the one that it had if possible.
@@ -148,4 +148,4 @@ void BatchColumn::close() const {
   }
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -6,7 +6,7 @@
 #include "codec/example/feature_table.h"
 #include "core/memory.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// The memory of one tensor of a batch. It is the deleter of that tensor's owner, which is how the
 /// next parse finds it again.
@@ -71,4 +71,4 @@ struct BatchColumn {
   SharedTensor* tensor;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -13,7 +13,7 @@
 #include "tensorwire/example.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::codec {
 namespace {
 
 Status check_floats_are_exact(const TensorView& doubles, const Tensor& rounded) {
@@ -105,25 +105,27 @@ class FeatureWriter {
 };
 
 }  // namespace
-}  // namespace detail
+}  // namespace detail::codec
+
+using namespace detail::codec;
 
 Result<std::string> encode_example(const NamedTensors& features) {
-  return detail::guarded([&]() -> Result<std::string> {
-    std::vector<detail::FeatureWriter> writers;
+  return guarded([&]() -> Result<std::string> {
+    std::vector<FeatureWriter> writers;
     writers.reserve(features.size());
     std::size_t size = 0;
     for (const auto& [name, tensor] : features) {
-      detail::FeatureWriter& writer = writers.emplace_back(name, tensor.view());
+      FeatureWriter& writer = writers.emplace_back(name, tensor.view());
       if (auto prepared = writer.prepare(); !prepared) {
-        return detail::in_feature(name, std::move(prepared).error());
+        return in_feature(name, std::move(prepared).error());
       }
       size += writer.size();
     }
-    TW_TRY(detail::check_message_size(detail::field_size(detail::first_field, size)));
-    std::string wire(detail::field_size(detail::first_field, size), '\0');
+    TW_TRY(check_message_size(field_size(first_field, size)));
+    std::string wire(field_size(first_field, size), '\0');
     auto* out = reinterpret_cast<std::byte*>(wire.data());
-    out = detail::put_field_start(out, detail::first_field, size);
-    for (const detail::FeatureWriter& writer : writers) out = writer.write(out);
+    out = put_field_start(out, first_field, size);
+    for (const FeatureWriter& writer : writers) out = writer.write(out);
     return wire;
   });
 }

@@ -6,7 +6,7 @@
 #include "tensorwire/example.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::codec {
 namespace {
 
 // Kept by each thread, so that a parse allocates nothing and the parser never changes.
@@ -95,26 +95,28 @@ bool batch_holds_any_of(const ExampleBatch& batch, std::span<const Bytes> exampl
 }
 
 }  // namespace
-}  // namespace detail
+}  // namespace detail::codec
+
+using namespace detail::codec;
 
 Result<ExampleParser> ExampleParser::create(std::vector<FeatureSpec> features) {
-  return detail::guarded([&]() -> Result<ExampleParser> {
-    auto table = detail::FeatureTable::make(std::move(features));
+  return guarded([&]() -> Result<ExampleParser> {
+    auto table = FeatureTable::make(std::move(features));
     TW_TRY(table);
     ExampleParser parser;
-    parser.table_ = std::make_shared<const detail::FeatureTable>(std::move(*table));
+    parser.table_ = std::make_shared<const FeatureTable>(std::move(*table));
     return parser;
   });
 }
 
 Result<void> ExampleParser::parse(std::span<const Bytes> examples, ExampleBatch& reused) const {
-  Result<void> parsed = detail::guarded([&]() -> Result<void> {
-    if (!table_) return detail::fail(ErrorCode::not_found, 0, "the parser has been moved from");
+  Result<void> parsed = guarded([&]() -> Result<void> {
+    if (!table_) return fail(ErrorCode::not_found, 0, "the parser has been moved from");
     // While a copy shares the tensors, their memory is left alone.
     const NamedTensors input =
-        detail::batch_holds_any_of(reused, examples) ? reused.values : NamedTensors();
-    thread_local detail::BatchScratch scratch;
-    return detail::BatchParser(*table_, scratch).run(examples, reused);
+        batch_holds_any_of(reused, examples) ? reused.values : NamedTensors();
+    thread_local BatchScratch scratch;
+    return BatchParser(*table_, scratch).run(examples, reused);
   });
   if (!parsed) reused = {};
   return parsed;

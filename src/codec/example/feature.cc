@@ -8,7 +8,7 @@
 #include "codec/packed/varint_decoder.h"
 #include "core/text.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 // Calls `use(list)` for each list of each Feature of an entry, since those merge.
@@ -151,4 +151,4 @@ Result<Tensor> decode_feature(const Feature& feature, const DecodeOptions& optio
   });
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

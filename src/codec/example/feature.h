@@ -11,7 +11,7 @@
 // The features of an Example in any legal layout, read by protobuf's rules.
 //
 //   Example { Features { repeated entry { key; Feature { one of three lists { values } } } } }
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// Which list a Feature holds. The numbers are those of its fields.
 enum class ListKind : std::uint8_t { none, bytes, floats, integers };
@@ -77,4 +77,4 @@ Result<Tensor> decode_feature(const Feature& feature, const DecodeOptions& optio
 /// `error`, naming the feature.
 [[gnu::cold]] Error in_feature(std::string_view name, Error error);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

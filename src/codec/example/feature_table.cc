@@ -7,7 +7,7 @@
 #include "core/tensor_access.h"
 #include "core/text.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 Result<ListKind> list_read_as(DType dtype) {
@@ -76,4 +76,4 @@ Result<FeatureTable> FeatureTable::make(std::vector<FeatureSpec> specs) {
   return table;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

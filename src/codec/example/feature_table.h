@@ -10,7 +10,7 @@
 #include "codec/example/feature.h"
 #include "tensorwire/example.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// A checked FeatureSpec.
 struct WantedFeature {
@@ -91,4 +91,4 @@ struct FeatureTable {
   int slot_shift = 0;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -8,7 +8,7 @@
 #include "core/text.h"
 #include "simd/kernels.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 constexpr unsigned nested_tag(std::uint32_t number) { return number << 3 | 2; }
@@ -254,4 +254,4 @@ std::optional<std::size_t> read_usual_example(Bytes example, std::size_t row,
   return found;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -5,7 +5,7 @@
 
 #include "codec/example/batch_column.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// Reads an Example that is laid out as every serializer does it, straight into row `row` of the
 /// columns, and returns how many of them it had.
@@ -15,4 +15,4 @@ namespace tensorwire::detail {
 std::optional<std::size_t> read_usual_example(Bytes example, std::size_t row,
                                               const FeatureTable& table, BatchColumn* columns);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

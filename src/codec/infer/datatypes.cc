@@ -1,6 +1,6 @@
 #include "codec/infer/datatypes.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 struct InferDatatype {
@@ -63,4 +63,4 @@ std::string_view infer_datatype_of(DType dtype) {
 
 const DialectRules& infer_contents_rules() { return contents_rules; }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -7,7 +7,7 @@
 #include "codec/tensor_proto/dialect.h"
 
 // What the KServe v2 protocol calls things, as in proto/tensorwire/inference.proto.
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// Where a request or a response has its tensors.
 struct InferFields {
@@ -41,4 +41,4 @@ std::string_view infer_datatype_of(DType dtype);
 /// be raw has the typed field 0.
 const DialectRules& infer_contents_rules();
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

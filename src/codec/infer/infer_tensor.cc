@@ -9,7 +9,7 @@
 #include "codec/packed/varint_decoder.h"
 #include "codec/wire/reader_source.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 const FieldRule& contents_rule_of(DType dtype) {
@@ -178,4 +178,4 @@ Result<TensorView> InferTensor::view(DType as) const {
   return mapped->view();
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -13,7 +13,7 @@
 #include "codec/wire/pieces.h"
 #include "tensorwire/decode.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// One tensor of a KServe message, whose values are not yet read. It borrows the message.
 struct InferTensor {
@@ -91,4 +91,4 @@ Status read_infer_shape(const Field& field, Shape& shape);
 /// The error for a tensor whose values number `found`, which is not its count.
 [[gnu::cold]] Error wrong_infer_count(const InferTensor& tensor, std::size_t found);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

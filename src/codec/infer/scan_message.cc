@@ -6,7 +6,7 @@
 #include "core/tensor_access.h"
 #include "core/text.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 using InferStorage = InferTensor::Storage;
@@ -218,4 +218,4 @@ Error wrong_infer_count(const InferTensor& tensor, std::size_t found) {
               ", found ", found);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

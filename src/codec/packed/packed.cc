@@ -5,10 +5,11 @@
 #include "core/dtype_traits.h"
 
 namespace tensorwire {
-namespace detail {
 
-Result<std::size_t> decode_packed_bytes(const Input& payload, DType dtype,
-                                        std::span<std::byte> out) {
+using namespace detail::codec;
+
+Result<std::size_t> detail::decode_packed_bytes(const Input& payload, DType dtype,
+                                                std::span<std::byte> out) {
   return guarded([&]() -> Result<std::size_t> {
     Reader run;
     TW_TRY(run.open(payload.slices()));
@@ -22,11 +23,12 @@ Result<std::size_t> decode_packed_bytes(const Input& payload, DType dtype,
   });
 }
 
-std::size_t packed_size_of_bytes(DType dtype, Bytes values) noexcept {
+std::size_t detail::packed_size_of_bytes(DType dtype, Bytes values) noexcept {
   return VarintEncoder(dtype).size(values.data(), values.size() / traits(dtype).size);
 }
 
-Result<std::size_t> encode_packed_bytes(DType dtype, Bytes values, std::span<std::byte> out) {
+Result<std::size_t> detail::encode_packed_bytes(DType dtype, Bytes values,
+                                                std::span<std::byte> out) {
   return guarded([&]() -> Result<std::size_t> {
     const std::size_t size = packed_size_of_bytes(dtype, values);
     if (size > out.size()) {
@@ -38,14 +40,12 @@ Result<std::size_t> encode_packed_bytes(DType dtype, Bytes values, std::span<std
   });
 }
 
-}  // namespace detail
-
 Result<std::size_t> count_packed(Input payload) {
-  return detail::guarded([&]() -> Result<std::size_t> {
-    detail::Reader run;
+  return guarded([&]() -> Result<std::size_t> {
+    Reader run;
     TW_TRY(run.open(payload.slices()));
     std::size_t count = 0;
-    TW_TRY(detail::count_varints(run, count));
+    TW_TRY(count_varints(run, count));
     return count;
   });
 }

@@ -6,7 +6,7 @@
 #include "codec/elements/kernel_choice.h"
 #include "codec/wire/field.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 VarintDecoder::VarintDecoder(ElementSink& sink)
     : sink_(sink),
@@ -56,4 +56,4 @@ Status count_varints(Reader run, std::size_t& count) {
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

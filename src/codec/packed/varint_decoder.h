@@ -6,7 +6,7 @@
 #include "codec/wire/reader.h"
 #include "simd/kernels.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// Runs the varint kernels from each slice into a sink, whose units the varints become. Bools of
 /// one byte come out as 0 or 1, which is BoolRule::clean.
@@ -32,4 +32,4 @@ class VarintDecoder {
 /// Adds the number of varints in `run` to `count`, or says which is malformed.
 Status count_varints(Reader run, std::size_t& count);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -8,7 +8,7 @@
 #include "codec/packed/varint_decoder.h"
 #include "core/dtype_traits.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 Result<std::size_t> decode_varint_run(Reader& run, DType dtype, std::byte* out,
                                       std::size_t capacity) {
@@ -67,4 +67,4 @@ VarintEncoder::VarintEncoder(DType dtype) {
   encode = simd::active().encode_varints[source];
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -6,7 +6,7 @@
 #include "simd/kernels.h"
 
 // Runs of varints whose count is not known beforehand, to and from integers or bools in memory.
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// Decodes until `run` ends or `capacity` elements are written, and returns how many were. Elements
 /// between the last one and `capacity` may be overwritten.
@@ -25,4 +25,4 @@ struct VarintEncoder {
   simd::EncodeVarints encode;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

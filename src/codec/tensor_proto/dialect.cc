@@ -3,7 +3,7 @@
 #include <initializer_list>
 
 namespace tensorwire {
-namespace detail {
+namespace detail::codec {
 namespace {
 
 using Kind = NestedRule::Kind;
@@ -168,7 +168,9 @@ constexpr DialectRules onnx_rules() {
 constexpr std::array<DialectRules, 3> all_dialects = {tensorflow_rules(), hydrosphere_rules(),
                                                       onnx_rules()};
 
-}  // namespace detail
+}  // namespace detail::codec
+
+using namespace detail::codec;
 
 std::string_view to_string(Dialect dialect) noexcept {
   switch (dialect) {

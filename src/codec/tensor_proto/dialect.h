@@ -11,7 +11,7 @@
 
 // Everything that tells one TensorProto from another. The pipelines read these tables, and never
 // ask which dialect they are running.
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// What protobuf checks inside a message that we otherwise leave alone.
 struct NestedRule {
@@ -116,4 +116,4 @@ inline const DialectRules& rules_of(Dialect dialect) {
   return all_dialects[static_cast<std::size_t>(dialect)];
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 Status read_varint(Reader& in, std::uint64_t& value, int max_size, const char* what) {
@@ -85,12 +85,12 @@ const char* name_of(WireType type) {
 
 Error too_deep(std::size_t offset) {
   return fail(ErrorCode::limit_exceeded, offset, "messages and groups nest deeper than ",
-              terms.max_depth, " allows");
+              Option::max_depth, " allows");
 }
 
 Error too_many_tensors(std::size_t offset) {
   return fail(ErrorCode::limit_exceeded, offset, "the message has more tensors than ",
-              terms.max_tensors, " allows");
+              Option::max_tensors, " allows");
 }
 
 Error bad_varint(const Reader& at, int max_size, const char* what) {
@@ -120,4 +120,4 @@ Status read_any_field(Reader& in, Field& field, int depth_left) {
   return read_value(in, field, depth_left);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

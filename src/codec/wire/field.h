@@ -8,7 +8,7 @@
 #include "codec/wire/reader.h"
 #include "tensorwire/options.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 enum class WireType : std::uint8_t { varint, fixed64, bytes, group, end_group, fixed32 };
 
@@ -123,4 +123,4 @@ Status for_each_value(const Reader& message, std::uint32_t number, Use use) {
   });
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -2,7 +2,7 @@
 
 #include "codec/wire/field.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 inline constexpr std::uint32_t map_key_field = 1;
 inline constexpr std::uint32_t map_value_field = 2;
@@ -27,4 +27,4 @@ template <class OnKey, class OnValue>
   return has_value ? Status() : on_value(entry.first(0));
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

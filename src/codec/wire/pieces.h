@@ -9,7 +9,7 @@
 #include "codec/wire/reader.h"
 
 // A singular message that is given more than once comes in pieces, which protobuf merges.
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// The pieces of one message in wire order, as a range of Readers. It borrows them.
 class Pieces {
@@ -123,4 +123,4 @@ class PieceList {
   std::vector<std::uint8_t> steps_;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

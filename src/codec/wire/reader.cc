@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 Status Reader::open_slices(std::span<const Bytes> slices) {
   std::size_t size = 0;
@@ -35,4 +35,4 @@ std::string Reader::to_string() const {
   return text;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -8,7 +8,7 @@
 #include "core/status.h"
 #include "tensorwire/input.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// Protobuf reads nothing larger, so offsets fit in 32 bits.
 inline constexpr std::size_t max_message_size = INT32_MAX;
@@ -118,4 +118,4 @@ class Reader {
   std::uint32_t end_offset_;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -3,7 +3,7 @@
 #include "codec/wire/reader.h"
 #include "io/byte_source.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// A field's value as the source of a stored array. Offsets are those of the whole message.
 class ReaderSource final : public ByteSource {
@@ -35,4 +35,4 @@ class ReaderSource final : public ByteSource {
   Reader range_;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

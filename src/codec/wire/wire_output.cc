@@ -5,7 +5,7 @@
 
 #include "simd/kernels.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 void WireOutput::append(Bytes bytes, const std::shared_ptr<const void>& /*owner*/) {
   simd::payload_copier(bytes.size())(bytes.data(), bytes.size(), extend(bytes.size()));
@@ -62,4 +62,4 @@ Parts PartsBuilder::finish() && {
   return parts;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

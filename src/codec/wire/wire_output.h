@@ -7,7 +7,7 @@
 #include "core/memory.h"
 #include "tensorwire/parts.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// Where an encoder writes, once it knows the size. These may throw std::bad_alloc.
 class WireOutput {
@@ -61,4 +61,4 @@ class PartsBuilder final : public WireOutput {
   bool last_slice_ends_at_spare_ = false;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -11,7 +11,7 @@
 #include "codec/wire/field.h"
 
 // Each put_ function writes at `out`, where the caller has made room, and returns the end.
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 constexpr std::size_t varint_size(std::uint64_t value) {
   if (value < 0x80) return 1;  // as nearly every tag and length of a header is
@@ -74,4 +74,4 @@ inline void append_bytes_field(std::string& out, std::uint32_t number, std::stri
   out += bytes;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

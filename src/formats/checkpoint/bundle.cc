@@ -7,7 +7,7 @@
 #include "formats/checkpoint/table.h"
 #include "formats/many_tensors.h"
 
-namespace tensorwire::detail::checkpoint {
+namespace tensorwire::detail::formats::checkpoint {
 namespace {
 
 constexpr int bundle_depth = 16;
@@ -178,4 +178,4 @@ Result<std::map<std::string, std::string, std::less<>>> variable_names(Bytes obj
   return names;
 }
 
-}  // namespace tensorwire::detail::checkpoint
+}  // namespace tensorwire::detail::formats::checkpoint

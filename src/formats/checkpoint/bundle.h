@@ -11,7 +11,7 @@
 #include "tensorwire/options.h"
 
 // The index of a TensorFlow checkpoint, which TensorFlow calls a bundle.
-namespace tensorwire::detail::checkpoint {
+namespace tensorwire::detail::formats::checkpoint {
 
 inline constexpr std::string_view object_graph_key = "_CHECKPOINTABLE_OBJECT_GRAPH";
 
@@ -51,4 +51,4 @@ std::string piece_key(std::string_view tensor_key, const Slice& slice);
 /// The name that people gave each variable, by its key.
 Result<std::map<std::string, std::string, std::less<>>> variable_names(Bytes object_graph);
 
-}  // namespace tensorwire::detail::checkpoint
+}  // namespace tensorwire::detail::formats::checkpoint

@@ -8,7 +8,7 @@
 #include "codec/elements/string_table.h"
 #include "codec/tensor_proto/dialect.h"
 
-namespace tensorwire::detail::checkpoint {
+namespace tensorwire::detail::formats::checkpoint {
 namespace {
 
 constexpr std::size_t length_checksum_size = 4;
@@ -152,4 +152,4 @@ bool cover_exactly(std::span<const Slice> slices, const Shape& whole) {
   return sum == volume(std::vector<std::int64_t>(whole.rank()), whole);
 }
 
-}  // namespace tensorwire::detail::checkpoint
+}  // namespace tensorwire::detail::formats::checkpoint

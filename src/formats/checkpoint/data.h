@@ -6,7 +6,7 @@
 #include "formats/checkpoint/bundle.h"
 
 // Where a checkpoint's values lie in its shards.
-namespace tensorwire::detail::checkpoint {
+namespace tensorwire::detail::formats::checkpoint {
 
 /// The entry's dtype, if it is known and the shape is valid.
 Result<DType> entry_dtype(const Entry& entry);
@@ -25,4 +25,4 @@ Result<Shape> sizes_of(const Slice& slice, const Shape& whole);
 /// Whether slices that lie inside `whole`, with their sizes spelled out, cover each element once.
 bool cover_exactly(std::span<const Slice> slices, const Shape& whole);
 
-}  // namespace tensorwire::detail::checkpoint
+}  // namespace tensorwire::detail::formats::checkpoint

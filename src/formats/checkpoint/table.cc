@@ -11,7 +11,7 @@
 #include "core/text.h"
 #include "formats/signatures.h"
 
-namespace tensorwire::detail::checkpoint {
+namespace tensorwire::detail::formats::checkpoint {
 namespace {
 
 constexpr std::size_t footer_size = 48;
@@ -127,7 +127,7 @@ Status for_each_row(const ByteSource& file, std::size_t max_repeated_bytes, cons
         return damaged_index(block.offset, "its keys are out of order");
       if (key.size() > key_room) {
         return fail(ErrorCode::limit_exceeded, block.offset, "the keys repeat more text than ",
-                    terms.max_fill_bytes, " allows");
+                    Option::max_fill_bytes, " allows");
       }
       key_room -= key.size();
       last_key = key;
@@ -136,4 +136,4 @@ Status for_each_row(const ByteSource& file, std::size_t max_repeated_bytes, cons
   });
 }
 
-}  // namespace tensorwire::detail::checkpoint
+}  // namespace tensorwire::detail::formats::checkpoint

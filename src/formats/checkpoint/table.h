@@ -5,7 +5,7 @@
 
 #include "io/byte_source.h"
 
-namespace tensorwire::detail::checkpoint {
+namespace tensorwire::detail::formats::checkpoint {
 
 using VisitRow = std::function<Status(std::string_view key, Bytes value)>;
 
@@ -13,4 +13,4 @@ using VisitRow = std::function<Status(std::string_view key, Bytes value)>;
 /// checksum. Keys may repeat their prefixes, up to `max_repeated_bytes` beyond what honest ones do.
 Status for_each_row(const ByteSource& file, std::size_t max_repeated_bytes, const VisitRow& visit);
 
-}  // namespace tensorwire::detail::checkpoint
+}  // namespace tensorwire::detail::formats::checkpoint

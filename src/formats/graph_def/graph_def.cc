@@ -10,7 +10,7 @@
 #include "codec/wire/map_entry.h"
 #include "codec/wire/writer.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 namespace graph_def {
 namespace {
 
@@ -157,7 +157,7 @@ Status write_graph_def(std::span<const TensorToSave> tensors, const Metadata& me
         saturating_add(least_size, Coding{tensor.dtype}.byte_size(tensor.shape.element_count()));
   }
   if (Status fits = check_message_size(least_size); !fits) {
-    return fail(fits.error().code, 0, fits.error().message, "; use .safetensors");
+    return extended(std::move(fits).error(), "; use .safetensors");
   }
 
   std::size_t position = 0;
@@ -199,4 +199,4 @@ Result<Metadata> read_graph_metadata(const Reader& graph) {
   return metadata;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

@@ -11,7 +11,7 @@
 #include "core/tensor_access.h"
 #include "core/text.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 namespace {
 
 constexpr std::string_view npy_magic = "\x93NUMPY";
@@ -214,8 +214,8 @@ Result<std::string> npy_descr(DType dtype, std::size_t item_size) {
   if (dtype == DType::string) return "|S" + std::to_string(item_size);
   const auto* type = std::ranges::find(npy_types, dtype, &NpyType::dtype);
   if (type == std::end(npy_types)) {
-    return fail(ErrorCode::unsupported, 0, "NumPy has no ", dtype, "; ", terms.convert_to, " ",
-                traits(dtype).is_integer() ? storage_dtype(dtype) : DType::float32,
+    return fail(ErrorCode::unsupported, 0, "NumPy has no ", dtype, "; use ", Option::convert_to,
+                " ", traits(dtype).is_integer() ? storage_dtype(dtype) : DType::float32,
                 ", which keeps every value");
   }
   return std::string(1, item_size == 1 ? '|' : '<').append(type->code);
@@ -289,4 +289,4 @@ Result<std::string> format_npy_header(DType dtype, const Shape& shape, std::size
   return header + dict;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

@@ -6,7 +6,7 @@
 #include "core/status.h"
 #include "tensorwire/input.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 
 /// What the start of a .npy file says about the array after it.
 struct NpyHeader {
@@ -38,4 +38,4 @@ Result<NpyHeader> parse_npy_header(Bytes head);
 /// The header of a little-endian array in C order, padded to a multiple of 64 bytes.
 Result<std::string> format_npy_header(DType dtype, const Shape& shape, std::size_t item_size);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

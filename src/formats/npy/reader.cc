@@ -12,7 +12,7 @@
 #include "tensorwire/npy.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::formats {
 namespace {
 
 // Rewrites 4-byte code points as UTF-8, which is never longer, and returns its size.
@@ -76,7 +76,7 @@ Status check_npy_size(const NpyHeader& header, const ByteSource& file, bool leni
   }
   return fail(ErrorCode::lossy, end, "expected the end of the file after ", header.dtype,
               " of shape ", header.shape, ", found more bytes, such as a second array; ",
-              terms.lenient, " ignores them");
+              Option::lenient, " ignores them");
 }
 
 TensorInfo npy_info(const NpyHeader& header, std::size_t file_size,
@@ -151,12 +151,14 @@ Result<Tensor> read_npy(const ByteSource& file, const DecodeOptions& options) {
   return tensor;
 }
 
-}  // namespace detail
+}  // namespace detail::formats
+
+using namespace detail::formats;
 
 Result<TensorInfo> inspect_npy(Input file, const DecodeOptions& options) {
-  return detail::guarded([&]() -> Result<TensorInfo> {
-    const detail::SliceSource source(file.slices());
-    const auto header = detail::read_npy_header(source);
+  return guarded([&]() -> Result<TensorInfo> {
+    const SliceSource source(file.slices());
+    const auto header = read_npy_header(source);
     TW_TRY(header);
     TW_TRY(check_npy_size(*header, source, options.lenient));
     return npy_info(*header, source.size(), options.convert_to);
@@ -164,7 +166,7 @@ Result<TensorInfo> inspect_npy(Input file, const DecodeOptions& options) {
 }
 
 Result<Tensor> decode_npy(Input file, const DecodeOptions& options) {
-  return detail::guarded([&] { return read_npy(detail::SliceSource(file.slices()), options); });
+  return guarded([&] { return read_npy(SliceSource(file.slices()), options); });
 }
 
 }  // namespace tensorwire

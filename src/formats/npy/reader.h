@@ -7,7 +7,7 @@
 #include "formats/npy/header.h"
 #include "tensorwire/decode.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 
 Result<NpyHeader> read_npy_header(const ByteSource& file);
 
@@ -32,4 +32,4 @@ Result<Tensor> read_npy_strings(const NpyHeader& header, const ByteSource& file,
 /// Makes every check, and reads the values.
 Result<Tensor> read_npy(const ByteSource& file, const DecodeOptions& options);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

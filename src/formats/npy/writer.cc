@@ -11,7 +11,7 @@
 #include "tensorwire/npy.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::formats {
 namespace {
 
 Result<std::size_t> padded_string_size(const TensorView& tensor) {
@@ -72,16 +72,18 @@ Status NpyWriter::write_strings(const Sink& sink) const {
   return sink(bytes_of(block));
 }
 
-}  // namespace detail
+}  // namespace detail::formats
+
+using namespace detail::formats;
 
 Result<std::string> encode_npy(TensorView tensor, const EncodeOptions& options) {
-  return detail::guarded([&]() -> Result<std::string> {
-    const auto writer = detail::NpyWriter::prepare(tensor, options.convert_to);
+  return guarded([&]() -> Result<std::string> {
+    const auto writer = NpyWriter::prepare(tensor, options.convert_to);
     TW_TRY(writer);
-    detail::StringOutput file(writer->size());
+    StringOutput file(writer->size());
     TW_TRY(writer->write([&](Bytes bytes) {
       file.append(bytes, nullptr);
-      return detail::Status();
+      return Status();
     }));
     return std::move(file).finish();
   });

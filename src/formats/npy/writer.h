@@ -7,7 +7,7 @@
 #include "io/replace_file.h"
 #include "tensorwire/tensor_view.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 
 /// A tensor that NumPy can hold, ready to be written. It borrows the elements.
 class NpyWriter {
@@ -32,4 +32,4 @@ class NpyWriter {
   std::string header_;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

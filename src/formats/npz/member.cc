@@ -8,7 +8,7 @@
 #include "core/memory.h"
 #include "formats/npz/npz.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 namespace {
 
 class StoredMember final : public ByteSource {
@@ -138,4 +138,4 @@ Result<std::shared_ptr<const ByteSource>> open_zip_member(std::shared_ptr<const 
   return {std::make_shared<const StoredMember>(std::move(archive), range)};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

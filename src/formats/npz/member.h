@@ -5,7 +5,7 @@
 
 #include "io/byte_source.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 
 /// Where one member's bytes lie in a zip archive.
 struct ZipRange {
@@ -19,4 +19,4 @@ struct ZipRange {
 Result<std::shared_ptr<const ByteSource>> open_zip_member(std::shared_ptr<const ByteSource> archive,
                                                           const ZipRange& range);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

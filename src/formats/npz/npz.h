@@ -8,7 +8,7 @@
 #include "codec/elements/checksum.h"
 #include "formats/many_tensors.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 
 /// The number of the extra field that holds a member's 64-bit sizes and offset.
 inline constexpr std::uint16_t zip64_extra = 1;
@@ -34,4 +34,4 @@ Result<NpzIndex> read_npz(const std::shared_ptr<const ByteSource>& file, std::si
 /// Members are stored, with their values at multiples of 64 bytes.
 Status write_npz(std::span<const TensorToSave> tensors, const Metadata& metadata, const Sink& sink);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

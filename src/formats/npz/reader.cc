@@ -12,7 +12,7 @@
 #include "formats/npz/member.h"
 #include "formats/npz/npz.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 namespace {
 
 // The archive as minizip's file. That reads a byte at a time, by turns from the directory and from
@@ -240,4 +240,4 @@ Result<NpzIndex> read_npz(const std::shared_ptr<const ByteSource>& file, std::si
   return fail(ErrorCode::unsupported, 0, "it is ", other_kind);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

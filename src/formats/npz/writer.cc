@@ -7,7 +7,7 @@
 
 // Zip libraries copy stored members through a buffer, seek back to mend each header, and cannot
 // align. The three records that a stored member needs take less code than working around that.
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 namespace {
 
 class ZipRecord {
@@ -132,4 +132,4 @@ Status write_npz(std::span<const TensorToSave> tensors, const Metadata& metadata
   return sink(bytes_of(directory));
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

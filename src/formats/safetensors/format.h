@@ -6,7 +6,7 @@
 #include "codec/elements/coding.h"
 
 // What the reader and the writer of safetensors share.
-namespace tensorwire::detail::safetensors {
+namespace tensorwire::detail::formats::safetensors {
 
 inline constexpr std::size_t length_size = 8;
 inline constexpr std::size_t max_header_size = 100'000'000;
@@ -45,4 +45,4 @@ inline constexpr Type types[] = {
     {"F4", DType::float4_e2m1fn},
 };
 
-}  // namespace tensorwire::detail::safetensors
+}  // namespace tensorwire::detail::formats::safetensors

@@ -7,7 +7,7 @@
 #include "core/text.h"
 #include "formats/safetensors/format.h"
 
-namespace tensorwire::detail::safetensors {
+namespace tensorwire::detail::formats::safetensors {
 namespace {
 
 // Takes the parser's events, since a tree would cost many times the header, and hide a repeated
@@ -140,4 +140,4 @@ Result<Header> parse_header(std::string_view json, std::size_t max_tensors) {
   return std::move(events.header);
 }
 
-}  // namespace tensorwire::detail::safetensors
+}  // namespace tensorwire::detail::formats::safetensors

@@ -7,7 +7,7 @@
 
 #include "formats/many_tensors.h"
 
-namespace tensorwire::detail::safetensors {
+namespace tensorwire::detail::formats::safetensors {
 
 /// What the JSON says, none of it checked against the file yet.
 struct Header {
@@ -28,4 +28,4 @@ Result<Header> parse_header(std::string_view json, std::size_t max_tensors);
 /// The JSON parser's message, made printable.
 std::string cause_of(const std::exception& json_problem);
 
-}  // namespace tensorwire::detail::safetensors
+}  // namespace tensorwire::detail::formats::safetensors

@@ -9,7 +9,7 @@
 #include "formats/safetensors/header.h"
 #include "formats/safetensors/safetensors.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 namespace safetensors {
 namespace {
 
@@ -132,4 +132,4 @@ std::optional<Result<ShardIndex>> read_shard_index(std::string_view text) {
   return index;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

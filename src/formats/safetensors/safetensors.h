@@ -8,7 +8,7 @@
 #include "codec/elements/stored_array.h"
 #include "formats/many_tensors.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 
 struct SafetensorsIndex {
   struct Entry {
@@ -35,4 +35,4 @@ struct ShardIndex {
 /// Nothing for text that is not meant as one.
 std::optional<Result<ShardIndex>> read_shard_index(std::string_view text);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

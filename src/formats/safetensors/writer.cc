@@ -7,7 +7,7 @@
 #include "formats/safetensors/format.h"
 #include "formats/safetensors/safetensors.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 namespace safetensors {
 namespace {
 
@@ -95,4 +95,4 @@ Status write_safetensors(std::span<const TensorToSave> tensors, const Metadata& 
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

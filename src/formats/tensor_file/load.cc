@@ -9,7 +9,7 @@
 #include "tensorwire/file.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::formats {
 namespace {
 
 using Content = std::shared_ptr<const ByteSource>;
@@ -145,14 +145,16 @@ Result<T> read_named_file(const std::filesystem::path& path, const DecodeOptions
 }
 
 }  // namespace
-}  // namespace detail
+}  // namespace detail::formats
+
+using namespace detail::formats;
 
 Result<Tensor> load(const std::filesystem::path& path, const DecodeOptions& options) {
-  return detail::read_named_file(path, options, detail::load_content);
+  return read_named_file(path, options, load_content);
 }
 
 Result<SharedTensor> map_file(const std::filesystem::path& path, const DecodeOptions& options) {
-  return detail::read_named_file(path, options, detail::map_content);
+  return read_named_file(path, options, map_content);
 }
 
 }  // namespace tensorwire

@@ -7,7 +7,7 @@
 #include "tensorwire/file.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::formats {
 namespace {
 
 Status save_npy(const std::filesystem::path& path, const TensorView& tensor,
@@ -45,11 +45,13 @@ Status save_tensor(const std::filesystem::path& path, const TensorView& tensor,
   });
 }
 
-}  // namespace detail
+}  // namespace detail::formats
+
+using namespace detail::formats;
 
 Result<void> save(const std::filesystem::path& path, TensorView tensor,
                   const EncodeOptions& options) {
-  return detail::save_tensor(path, tensor, options, detail::Sync::now);
+  return save_tensor(path, tensor, options, Sync::now);
 }
 
 }  // namespace tensorwire

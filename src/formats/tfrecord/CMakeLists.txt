@@ -1,6 +1,7 @@
-if(NOT ZLIB_FOUND)
+if(NOT (ZLIB_FOUND AND Snappy_FOUND AND ISAL_FOUND))
   return()
 endif()
 
 tensorwire_public_library(records compression.cc reader.cc writer.cc)
-target_link_libraries(tensorwire_records PUBLIC tensorwire::core PRIVATE ZLIB::ZLIB)
+target_link_libraries(tensorwire_records PUBLIC tensorwire::core
+  PRIVATE ZLIB::ZLIB Snappy::snappy tensorwire::isal)

@@ -7,7 +7,7 @@
 
 #include "formats/tfrecord/framing.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 namespace {
 
 constexpr std::size_t compressed_block_size = std::size_t{64} << 10;
@@ -159,4 +159,4 @@ Status Deflater::run(Bytes bytes, int flush, OutputFile& file) {
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

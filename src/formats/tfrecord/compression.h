@@ -12,7 +12,7 @@
 
 struct z_stream_s;
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 
 /// What a file's first record_header_size bytes say. A plain file can start with the magic bytes of
 /// either kind, so a sound header comes first.
@@ -67,4 +67,4 @@ class Deflater {
   std::vector<std::byte> output_;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

@@ -7,7 +7,7 @@
 #include "codec/elements/checksum.h"
 
 // A record is its length in 8 bytes, a checksum of those, its data, and a checksum of that.
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 
 inline constexpr std::size_t record_length_size = 8;
 inline constexpr std::size_t record_checksum_size = 4;
@@ -26,4 +26,4 @@ inline bool starts_with_record_header(Bytes bytes) {
          checksum_follows(simd::active().crc32c, bytes.data(), record_length_size);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

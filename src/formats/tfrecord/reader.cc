@@ -9,7 +9,7 @@
 #include "formats/tfrecord/framing.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::formats {
 
 /// Finds records in a buffer that it refills a little at a time, so that each byte's checksum is
 /// taken while the byte is still in the cache.
@@ -152,8 +152,10 @@ class RecordParser {
   // Keeps an error, as that of the next record.
   bool succeeds(Status status) {
     if (status) return true;
-    Error error = fail(status.error().code, offset_, "record ", number_, " at offset ", offset_,
-                       ": ", status.error().message);
+    Error error =
+        in_context("record " + std::to_string(number_) + " at offset " + std::to_string(offset_),
+                   std::move(status).error());
+    error.offset = offset_;
     failure_ = name_.empty() ? std::move(error) : in_context(name_, std::move(error));
     return false;
   }
@@ -211,9 +213,11 @@ namespace {
 Error no_reader() { return fail(ErrorCode::io, 0, "the reader has been moved from"); }
 
 }  // namespace
-}  // namespace detail
+}  // namespace detail::formats
 
-RecordReader::RecordReader(std::unique_ptr<detail::RecordParser> parser) noexcept
+using namespace detail::formats;
+
+RecordReader::RecordReader(std::unique_ptr<RecordParser> parser) noexcept
     : parser_(std::move(parser)) {}
 RecordReader::RecordReader(RecordReader&& other) noexcept = default;
 RecordReader& RecordReader::operator=(RecordReader&& other) noexcept = default;
@@ -221,23 +225,23 @@ RecordReader::~RecordReader() = default;
 
 Result<RecordReader> RecordReader::open(const std::filesystem::path& path,
                                         const RecordReadOptions& options) {
-  return detail::guarded([&]() -> Result<RecordReader> {
-    auto file = detail::File::open_for_reading(path);
-    if (!file) return detail::in_context(path.native(), std::move(file).error());
-    return detail::open_records(std::move(*file), {}, path.native(), options);
+  return guarded([&]() -> Result<RecordReader> {
+    auto file = File::open_for_reading(path);
+    if (!file) return in_context(path.native(), std::move(file).error());
+    return open_records(std::move(*file), {}, path.native(), options);
   });
 }
 
 Result<std::optional<Bytes>> RecordReader::next() {
-  return detail::guarded([&]() -> Result<std::optional<Bytes>> {
-    if (!parser_) return detail::no_reader();
+  return guarded([&]() -> Result<std::optional<Bytes>> {
+    if (!parser_) return no_reader();
     return parser_->next();
   });
 }
 
 Result<std::span<const Bytes>> RecordReader::next_batch(std::size_t count) {
-  return detail::guarded([&]() -> Result<std::span<const Bytes>> {
-    if (!parser_) return detail::no_reader();
+  return guarded([&]() -> Result<std::span<const Bytes>> {
+    if (!parser_) return no_reader();
     return parser_->next_batch(count);
   });
 }

@@ -6,7 +6,7 @@
 #include "io/file.h"
 #include "tensorwire/records.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::formats {
 
 /// How a TFRecord file that starts with `head` is compressed; nothing if it is no such file, or
 /// empty. A plain one shows in 12 bytes, and a compressed one nearly always in 1 KiB.
@@ -17,4 +17,4 @@ std::optional<Compression> sniff_records(Bytes head);
 Result<RecordReader> open_records(File file, Bytes head, std::string name,
                                   const RecordReadOptions& options = {});
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::formats

@@ -5,7 +5,7 @@
 #include "formats/tfrecord/framing.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::formats {
 
 class RecordOutput {
  public:
@@ -80,9 +80,11 @@ namespace {
 Error no_writer() { return fail(ErrorCode::io, 0, "the writer has been closed, or moved from"); }
 
 }  // namespace
-}  // namespace detail
+}  // namespace detail::formats
 
-RecordWriter::RecordWriter(std::unique_ptr<detail::RecordOutput> output) noexcept
+using namespace detail::formats;
+
+RecordWriter::RecordWriter(std::unique_ptr<RecordOutput> output) noexcept
     : output_(std::move(output)) {}
 RecordWriter::RecordWriter(RecordWriter&& other) noexcept = default;
 RecordWriter& RecordWriter::operator=(RecordWriter&& other) noexcept = default;
@@ -90,23 +92,23 @@ RecordWriter::~RecordWriter() = default;
 
 Result<RecordWriter> RecordWriter::create(const std::filesystem::path& path,
                                           const RecordWriteOptions& options) {
-  return detail::guarded([&]() -> Result<RecordWriter> {
-    auto output = std::make_unique<detail::RecordOutput>(path);
+  return guarded([&]() -> Result<RecordWriter> {
+    auto output = std::make_unique<RecordOutput>(path);
     TW_TRY(output->open(options.compression));
     return RecordWriter(std::move(output));
   });
 }
 
 Result<void> RecordWriter::write(Input record) {
-  return detail::guarded([&]() -> Result<void> {
-    if (!output_) return detail::no_writer();
+  return guarded([&]() -> Result<void> {
+    if (!output_) return no_writer();
     return output_->write(record);
   });
 }
 
 Result<void> RecordWriter::close() {
-  return detail::guarded([&]() -> Result<void> {
-    if (!output_) return detail::no_writer();
+  return guarded([&]() -> Result<void> {
+    if (!output_) return no_writer();
     TW_TRY(output_->close());
     output_.reset();
     return {};

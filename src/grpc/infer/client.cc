@@ -6,16 +6,18 @@
 #include "tensorwire/grpc/infer_client.h"
 
 namespace tensorwire {
+
+using namespace detail::rpc;
+
 namespace {
 
 template <class Answer>
-grpc::Status ask_for(const detail::Caller& caller, const char* method, grpc::ClientContext& context,
+grpc::Status ask_for(const Caller& caller, const char* method, grpc::ClientContext& context,
                      const Result<std::string>& question, Answer& answer) {
   Answer found{};
-  grpc::Status status =
-      caller.ask(method, context, question, [&](const detail::Reader& in, const Limits& limits) {
-        return detail::read_answer(in, limits, found);
-      });
+  grpc::Status status = caller.ask(
+      method, context, question,
+      [&](const Reader& in, const Limits& limits) { return read_answer(in, limits, found); });
   answer = status.ok() ? std::move(found) : Answer{};
   return status;
 }
@@ -24,43 +26,43 @@ grpc::Status ask_for(const detail::Caller& caller, const char* method, grpc::Cli
 
 InferClient::InferClient(std::shared_ptr<grpc::ChannelInterface> channel,
                          InferClientOptions options)
-    : caller_(std::make_shared<const detail::Caller>(std::move(channel), detail::Infer::method,
-                                                     std::move(options.encode),
-                                                     std::move(options.decode))) {}
+    : caller_(std::make_shared<const Caller>(std::move(channel), Infer::method,
+                                             std::move(options.encode),
+                                             std::move(options.decode))) {}
 
 grpc::Status InferClient::infer(grpc::ClientContext& context, const InferRequest& request,
                                 InferResponse& response) const {
-  return caller_->call<detail::Infer>(context, request, response);
+  return caller_->call<Infer>(context, request, response);
 }
 
 void InferClient::infer_async(grpc::ClientContext& context, const InferRequest& request,
                               InferResponse& response,
                               std::function<void(grpc::Status)> done) const {
-  caller_->start<detail::Infer>(context, request, response, std::move(done));
+  caller_->start<Infer>(context, request, response, std::move(done));
 }
 
 grpc::Status InferClient::metadata(grpc::ClientContext& context, std::string_view model,
                                    std::string_view version, ModelMetadata& metadata) const {
-  return ask_for(*caller_, detail::model_metadata_method, context,
-                 detail::write_model_question(model, version), metadata);
+  return ask_for(*caller_, model_metadata_method, context, write_model_question(model, version),
+                 metadata);
 }
 
 grpc::Status InferClient::metadata(grpc::ClientContext& context, ServerMetadata& metadata) const {
-  return ask_for(*caller_, detail::server_metadata_method, context, std::string(), metadata);
+  return ask_for(*caller_, server_metadata_method, context, std::string(), metadata);
 }
 
 grpc::Status InferClient::ready(grpc::ClientContext& context, std::string_view model,
                                 std::string_view version, bool& is_ready) const {
-  return ask_for(*caller_, detail::model_ready_method, context,
-                 detail::write_model_question(model, version), is_ready);
+  return ask_for(*caller_, model_ready_method, context, write_model_question(model, version),
+                 is_ready);
 }
 
 grpc::Status InferClient::ready(grpc::ClientContext& context, bool& is_ready) const {
-  return ask_for(*caller_, detail::server_ready_method, context, std::string(), is_ready);
+  return ask_for(*caller_, server_ready_method, context, std::string(), is_ready);
 }
 
 grpc::Status InferClient::live(grpc::ClientContext& context, bool& is_live) const {
-  return ask_for(*caller_, detail::server_live_method, context, std::string(), is_live);
+  return ask_for(*caller_, server_live_method, context, std::string(), is_live);
 }
 
 }  // namespace tensorwire

@@ -6,7 +6,7 @@
 #include "grpc/transport/incoming.h"
 #include "grpc/transport/outgoing.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 namespace {
 
 // Every message here that has a name and a version starts with them.
@@ -128,4 +128,4 @@ Status read_answer(const Reader& message, const Limits& limits, ServerMetadata& 
   });
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

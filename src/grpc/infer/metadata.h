@@ -7,7 +7,7 @@
 #include "tensorwire/grpc/metadata.h"
 
 // The messages of KServe's metadata and health calls.
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 inline constexpr const char* model_metadata_method =
     "/inference.GRPCInferenceService/ModelMetadata";
@@ -32,4 +32,4 @@ Status read_answer(const Reader& message, const Limits& limits, ModelMetadata& m
 Result<std::string> write_metadata(const ServerMetadata& server);
 Status read_answer(const Reader& message, const Limits& limits, ServerMetadata& server);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

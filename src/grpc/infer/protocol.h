@@ -11,7 +11,7 @@
 #include "tensorwire/grpc/infer.h"
 
 // The structs of infer.h to and from KServe's messages, as in proto/tensorwire/inference.proto.
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 // Of a request or a response.
 inline constexpr std::uint32_t infer_model_field = 1;
@@ -84,4 +84,4 @@ struct Infer {
                             const EncodeOptions& options, Outgoing& message);
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

@@ -5,7 +5,7 @@
 #include "core/text.h"
 #include "grpc/infer/protocol.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 namespace {
 
 Status merge_parameter(const Reader& message, int depth_left,
@@ -135,4 +135,4 @@ DType InferReader::dtype(std::size_t i) const {
   return conversion_in_message(own, options().convert_to).value_or(own);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

@@ -7,7 +7,7 @@
 #include "tensorwire/grpc/infer_service.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::rpc {
 
 template <>
 struct ProtocolOf<InferRequest> {
@@ -79,18 +79,20 @@ Methods infer_methods(Handler handler, InferServiceOptions own_options) {
 }
 
 }  // namespace
-}  // namespace detail
+}  // namespace detail::rpc
+
+using namespace detail::rpc;
 
 template class ServerCall<InferRequest, InferResponse>;
 
 InferService::InferService(Handler handler, InferServiceOptions options) {
-  for (auto& method : detail::infer_methods(std::move(handler), std::move(options))) {
+  for (auto& method : infer_methods(std::move(handler), std::move(options))) {
     AddMethod(method.release());
   }
 }
 
 void InferService::serve_async(AsyncHandler handler, InferServiceOptions options) {
-  for (auto& method : detail::infer_methods(std::move(handler), std::move(options))) {
+  for (auto& method : infer_methods(std::move(handler), std::move(options))) {
     AddMethod(method.release());
   }
 }

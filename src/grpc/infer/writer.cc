@@ -9,7 +9,7 @@
 #include "grpc/infer/protocol.h"
 #include "grpc/transport/responder.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 namespace {
 
 Status append_parameter_value(std::string& out, const InferParameter& value) {
@@ -269,4 +269,4 @@ Status Infer::write_reply(const Request& request, const Response& response,
   return outputs.write_raw_entries();
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

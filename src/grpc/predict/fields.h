@@ -4,7 +4,7 @@
 #include <string_view>
 
 // The field numbers of TensorFlow Serving's messages, as in proto/tensorwire/serving.proto.
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 /// Where a request or a response has its parts.
 struct PredictFields {
@@ -26,4 +26,4 @@ inline constexpr std::uint32_t model_signature_field = 3;
 inline constexpr std::uint32_t model_label_field = 4;
 inline constexpr std::uint32_t version_value_field = 1;
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

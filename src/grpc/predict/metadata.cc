@@ -12,7 +12,7 @@
 #include "grpc/transport/outgoing.h"
 #include "tensorwire/grpc/adapter.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 namespace {
 
 // The question has a ModelSpec and the kinds of metadata wanted. The answer has a ModelSpec and a
@@ -232,4 +232,4 @@ grpc::Status answer_with_signatures(const std::vector<ModelMetadata>& models,
   return grpc::Status::OK;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

@@ -11,7 +11,7 @@
 #include "tensorwire/grpc/predict.h"
 
 // Both ends of TensorFlow Serving's GetModelMetadata.
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 inline constexpr const char* get_model_metadata_method =
     "/tensorflow.serving.PredictionService/GetModelMetadata";
@@ -29,4 +29,4 @@ Status read_signatures(const Reader& answer, const Limits& limits, ModelSpec& mo
 grpc::Status answer_with_signatures(const std::vector<ModelMetadata>& models,
                                     const Reader& question, const Limits& limits, std::string& out);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

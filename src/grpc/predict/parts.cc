@@ -6,7 +6,7 @@
 #include "grpc/transport/incoming.h"
 #include "grpc/transport/outgoing.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 namespace {
 
 enum StreamedField : std::uint32_t { request_state = 1, split_dimensions, single_response };
@@ -167,4 +167,4 @@ void append_options(std::string& out, std::uint32_t number, const PredictRequest
   append_bytes_field(out, number, message);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

@@ -12,7 +12,7 @@
 
 // The structs of predict.h to and from TensorFlow Serving's messages. The adapter gives the same
 // results, but its way through generated messages and paths adds a fifth to a small call.
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 /// Reads by protobuf's rules: fields come in any order, a message that is given twice merges, and
 /// the last entry of a name wins.
@@ -68,4 +68,4 @@ struct Predict {
                             const EncodeOptions& options, Outgoing& message);
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

@@ -7,7 +7,7 @@
 #include "grpc/predict/protocol.h"
 #include "tensorwire/tensor_set.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 template <class ReadOther>
 Status PredictReader::read_message(std::span<const Bytes> slices, const PredictFields& fields,
@@ -102,11 +102,11 @@ TensorInfo PredictReader::info(std::size_t i) const {
 
 Status PredictReader::fill(std::size_t i, std::byte* out, TensorView& view) const {
   Filled filled;
-  if (Status done = detail::fill(plans_[i], out, filled); !done) {
+  if (Status done = codec::fill(plans_[i], out, filled); !done) {
     return in_context(path(i), std::move(done).error());
   }
   filled.point(view, plans_[i]);
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

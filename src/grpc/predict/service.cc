@@ -6,7 +6,7 @@
 #include "tensorwire/grpc/predict_service.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::rpc {
 
 template <>
 struct ProtocolOf<PredictRequest> {
@@ -31,18 +31,20 @@ Methods predict_methods(Handler handler, PredictServiceOptions options) {
 }
 
 }  // namespace
-}  // namespace detail
+}  // namespace detail::rpc
+
+using namespace detail::rpc;
 
 template class ServerCall<PredictRequest, PredictResponse>;
 
 PredictService::PredictService(Handler handler, PredictServiceOptions options) {
-  for (auto& method : detail::predict_methods(std::move(handler), std::move(options))) {
+  for (auto& method : predict_methods(std::move(handler), std::move(options))) {
     AddMethod(method.release());
   }
 }
 
 void PredictService::serve_async(AsyncHandler handler, PredictServiceOptions options) {
-  for (auto& method : detail::predict_methods(std::move(handler), std::move(options))) {
+  for (auto& method : predict_methods(std::move(handler), std::move(options))) {
     AddMethod(method.release());
   }
 }

@@ -7,7 +7,7 @@
 #include "grpc/transport/responder.h"
 #include "tensorwire/tensor_set.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 namespace {
 
 Status write_entry(const PredictFields& fields, std::string_view name, const SharedTensor& tensor,
@@ -87,4 +87,4 @@ Status Predict::write_reply(const Request& /*request*/, const Response& response
   return message.add(after);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

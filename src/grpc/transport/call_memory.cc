@@ -4,7 +4,7 @@
 #include <system_error>
 #include <utility>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 namespace {
 
 constexpr std::size_t default_bytes_in_flight = std::size_t{1} << 30;
@@ -113,4 +113,4 @@ void CallMemory::release_idle_memory(std::unique_lock<std::mutex>& lock) {
   lock.lock();
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

@@ -12,7 +12,7 @@
 #include "grpc/transport/idle_blocks.h"
 #include "tensorwire/grpc/server_call.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 /// The memory of one service's calls. It bounds what they take, passes blocks from finished calls
 /// to new ones, and gives all that is idle back to the system when traffic falls.
@@ -89,4 +89,4 @@ class Reservation {
   std::size_t size_ = 0;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

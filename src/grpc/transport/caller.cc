@@ -3,7 +3,7 @@
 #include <grpcpp/impl/client_unary_call.h>
 #include <grpcpp/support/client_callback.h>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 namespace {
 
 using grpc::internal::RpcMethod;
@@ -92,4 +92,4 @@ grpc::Status Caller::ask(
   return read ? status : unreadable(read.error());
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

@@ -15,7 +15,7 @@
 #include "grpc/transport/slices.h"
 #include "tensorwire/grpc/adapter.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 /// The client's end of either protocol. incoming.h says what a Protocol has.
 class Caller {
@@ -103,4 +103,4 @@ class Caller {
   std::shared_ptr<const DecodeOptions> decode_;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

@@ -9,7 +9,7 @@
 #include <malloc.h>
 #endif
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 // glibc adapts once the process has freed one block of the message's size, as protobuf's parse
 // would. Unlike mallopt, this overrides no user's setting.
@@ -57,4 +57,4 @@ void release_heap() {
 #endif
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

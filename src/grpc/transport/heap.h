@@ -9,7 +9,7 @@
 
 // gRPC reads into small blocks from malloc. By default glibc gives their pages back after each
 // message, and faulting them in again costs more than our copy. Here are two ways to keep them.
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 /// For good: from now on each of glibc's heaps keeps up to twice this much free at its end, where
 /// even release_heap cannot reach it.
@@ -27,4 +27,4 @@ class HeapAnchors {
 /// Gives the free pages inside every heap back to the system.
 void release_heap();
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

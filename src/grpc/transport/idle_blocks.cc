@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 Result<std::shared_ptr<Memory>> IdleBlocks::take(std::size_t size) {
   // malloc serves smaller blocks as quickly as we could.
@@ -57,4 +57,4 @@ void IdleBlocks::keep(Memory block) try {
 } catch (const std::bad_alloc&) {  // The block is freed instead.
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

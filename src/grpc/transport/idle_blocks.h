@@ -8,7 +8,7 @@
 #include "core/memory.h"
 #include "core/status.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 /// Passes the input memory of finished calls to new ones. Its lock is its own and it runs nobody
 /// else's code, because a block can come back from anywhere, even from inside CallMemory.
@@ -31,4 +31,4 @@ class IdleBlocks : public std::enable_shared_from_this<IdleBlocks> {
   std::size_t idle_bytes_ = 0;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

@@ -5,7 +5,7 @@
 
 #include "core/named_access.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 std::size_t Incoming::block_size() const {
   std::size_t size = 0;
@@ -16,10 +16,12 @@ std::size_t Incoming::block_size() const {
 }
 
 Status Incoming::decode(std::shared_ptr<Memory> block, NamedTensors& named) const {
+  NamedAccess::whose(named) = found_.whose;
   std::byte* next = block->get();
   for (std::size_t i = 0; i < count(); ++i) {
     TensorView view;
     TW_TRY(fill(i, next, view));
+    TensorAccess::whose(view) = found_.whose;
     named.set(name(i), SharedTensor(std::move(view), block));
     next += round_up(memory_size(i), Tensor::alignment);
   }
@@ -59,4 +61,4 @@ std::vector<TensorRef> Incoming::refs(const std::shared_ptr<const void>& owner) 
   return refs;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

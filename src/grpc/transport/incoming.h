@@ -21,7 +21,7 @@
 //     complete(request, response)    gives a response what it lacks of the request's names
 //     keep_wanted(request, response)
 //     write_reply(request, response, options, Outgoing&)
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 /// The tensors of a received message: checked, within the limits, and not yet decoded. It borrows
 /// the message's slices and the options.
@@ -44,7 +44,9 @@ class Incoming {
   /// `owner` must keep this object, and what it borrows, alive.
   std::vector<TensorRef> refs(const std::shared_ptr<const void>& owner) const;
 
-  const FoundTensors& found() const { return found_; }
+  /// From now on, a fault in one of these tensors is the client's to know.
+  void mark_as_request() { found_.whose = Whose::request; }
+
   virtual const std::string& name(std::size_t i) const = 0;
 
  protected:
@@ -79,10 +81,15 @@ inline Status check_room(std::size_t taken, const Limits& limits, const Field& f
   return taken < limits.max_tensors ? Status() : too_many_tensors(field.offset);
 }
 
+inline Error of_request(Error error) {
+  error.whose = Whose::request;
+  return error;
+}
+
 /// `status`, with "context: " before the message of any error.
 inline Status within(std::string_view context, Status status) {
   if (status) return {};
   return in_context(context, std::move(status).error());
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

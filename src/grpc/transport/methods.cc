@@ -8,7 +8,7 @@
 #include <grpcpp/impl/codegen/server_callback_handlers.h>
 #endif
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 namespace {
 
 using grpc::internal::RpcServiceMethod;
@@ -72,4 +72,4 @@ Method small_method(const char* path, MethodForm form, SharedResponder responder
   });
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

@@ -15,7 +15,7 @@
 #include "grpc/transport/responder.h"
 
 // Methods as a generated service registers them, but with unparsed messages.
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 using Method = std::unique_ptr<grpc::internal::RpcServiceMethod>;
 using Methods = std::vector<Method>;
@@ -56,13 +56,11 @@ Method blocking_tensor_method(SharedResponder responder, Handler handler) {
       Protocol::complete(request, response);
       if (grpc::Status status = handler(context, request, response); !status.ok()) return status;
     } catch (...) {
-      return responder->status_of_exception([&](const void* subject) {
-        return is_in_block(subject, NamedAccess::slab(request.inputs));
-      });
+      return responder->status_of_exception();
     }
     return responder->template reply<Protocol>(request, response, charged.size(), sent);
   };
   return blocking_method(Protocol::method, std::move(serve));
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

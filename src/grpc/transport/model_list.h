@@ -10,7 +10,7 @@
 #include "tensorwire/grpc/metadata.h"
 
 // How a service looks a model up among those that its user described.
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 /// A model that lists no versions has them all, and an empty version is any.
 inline bool is_model(const ModelMetadata& model, std::string_view name, std::string_view version) {
@@ -24,4 +24,4 @@ inline grpc::Status no_such_model(std::string_view name, std::string_view versio
   return {grpc::StatusCode::NOT_FOUND, message};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

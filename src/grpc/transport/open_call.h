@@ -5,7 +5,7 @@
 #include <atomic>
 #include <memory>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 /// gRPC's side of a call that is answered later. Whoever claims it, alone, must call Finish. Until
 /// then the server cannot end, so the claimant may use the reply's buffer and the user's callbacks.
@@ -36,4 +36,4 @@ class OpenCall final : public grpc::ServerUnaryReactor {
   std::shared_ptr<OpenCall> self_;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

@@ -9,7 +9,7 @@
 #include "core/text.h"
 #include "grpc/transport/slices.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 Status Outgoing::grow(std::size_t size) {
   size_ = saturating_add(size_, size);
@@ -56,4 +56,4 @@ Status append_text(std::string& out, std::uint32_t number, std::string_view what
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

@@ -12,7 +12,7 @@
 #include "codec/wire/wire_output.h"
 #include "grpc/transport/call_memory.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 /// A message that is being written, whose large payloads are shared instead of copied.
 class Outgoing {
@@ -54,4 +54,4 @@ Status check_text(std::string_view what, std::string_view text);
 void append_packed_field(std::string& out, std::uint32_t number,
                          std::span<const std::int64_t> values);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <exception>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 grpc::Status Responder::own_fault(const std::string& detail) const {
   try {
@@ -17,19 +17,18 @@ grpc::Status Responder::own_fault(const std::string& detail) const {
   return {grpc::StatusCode::INTERNAL, "internal error"};
 }
 
-grpc::Status Responder::status_of(const Error& error, const IsRequest& is_request) const {
-  const void* subject = subject_of(error);
-  if (subject == nullptr || !is_request || !is_request(subject)) return own_fault(error.message);
+grpc::Status Responder::status_of(const Error& error) const {
+  if (error.whose != Whose::request) return own_fault(error.message);
   // The room that the handler has for an input is part of what it asks of the request.
   if (error.code != ErrorCode::buffer_too_small) return to_status(error);
   return {grpc::StatusCode::INVALID_ARGUMENT, error.message};
 }
 
-grpc::Status Responder::status_of_exception(const IsRequest& is_request) const {
+grpc::Status Responder::status_of_exception() const {
   try {
     throw;
   } catch (const Exception& failure) {
-    return status_of(failure.error(), is_request);
+    return status_of(failure.error());
   } catch (const std::exception& failure) {
     return own_fault(failure.what());
   } catch (...) {
@@ -46,12 +45,6 @@ grpc::Status Responder::unwritable(const Error& error) const {
   return {own_fault(message).error_code(), message};
 }
 
-bool is_in_block(const void* subject, const std::shared_ptr<Memory>& block) {
-  if (block == nullptr) return false;
-  const auto start = reinterpret_cast<std::uintptr_t>(block->get());
-  return reinterpret_cast<std::uintptr_t>(subject) - start <= capacity_of(*block);
-}
-
 Status keep_outputs(const std::vector<std::string>& wanted, std::string_view field,
                     NamedTensors& outputs) {
   if (wanted.empty()) return {};
@@ -65,4 +58,4 @@ Status keep_outputs(const std::vector<std::string>& wanted, std::string_view fie
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

@@ -14,14 +14,11 @@
 #include "grpc/transport/slices.h"
 #include "tensorwire/grpc/adapter.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 /// What every call of one service needs. A call may outlive the service, so they share it.
 class Responder {
  public:
-  /// Whether the subject of an error is part of the request.
-  using IsRequest = std::function<bool(const void* subject)>;
-
   template <class Options>
   explicit Responder(const Options& options)
       : decode(options.decode),
@@ -32,10 +29,10 @@ class Responder {
   /// Tells the user, and gives a status that tells the client nothing.
   grpc::Status own_fault(const std::string& detail) const;
 
-  grpc::Status status_of(const Error& error, const IsRequest& is_request) const;
+  grpc::Status status_of(const Error& error) const;
 
   /// Call it while an exception is being handled.
-  grpc::Status status_of_exception(const IsRequest& is_request = {}) const;
+  grpc::Status status_of_exception() const;
 
   /// `held` is what the request has been charged.
   template <class Protocol>
@@ -68,7 +65,9 @@ class Responder {
 /// A request's bytes, and its tensors in them.
 template <class Protocol>
 struct ReceivedRequest {
-  explicit ReceivedRequest(const DecodeOptions& options) : reader(options) {}
+  explicit ReceivedRequest(const DecodeOptions& options) : reader(options) {
+    reader.mark_as_request();
+  }
 
   /// Takes the bytes out of `wire`, and charges them and all that they will decode to.
   Status read(grpc::ByteBuffer& wire, typename Protocol::Request& request, CallMemory& memory,
@@ -92,11 +91,8 @@ struct ReceivedRequest {
   typename Protocol::Reader reader;
 };
 
-/// Whether `subject` is in the block, or just past it, where an empty tensor can lie.
-bool is_in_block(const void* subject, const std::shared_ptr<Memory>& block);
-
 /// Leaves only the outputs that are `wanted`, if any are. `field` is where those were named.
 Status keep_outputs(const std::vector<std::string>& wanted, std::string_view field,
                     NamedTensors& outputs);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

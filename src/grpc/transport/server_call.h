@@ -11,7 +11,7 @@
 
 // The members of ServerCall, which each protocol instantiates.
 namespace tensorwire {
-namespace detail {
+namespace detail::rpc {
 
 /// A specialisation names, as `Type`, the Protocol that has this request.
 template <class Request>
@@ -43,7 +43,7 @@ class CallState {
         call.state_ = state;
         handler(context, std::move(call));
       } catch (...) {
-        grpc::Status status = responder->status_of_exception(state->is_request());
+        grpc::Status status = responder->status_of_exception();
         state->end([&] { return std::move(status); });
       }
       return state->call_.get();
@@ -65,17 +65,11 @@ class CallState {
   std::span<const TensorRef> refs() const { return refs_; }
   bool is_open() const { return call_->is_open(); }
 
-  Error about_request(Error error) const {
-    return blame(&inputs_->received.reader.found(), std::move(error));
-  }
-
   Result<NamedTensors> decode_inputs() {
     NamedTensors named;
     if (Status decoded = inputs_->received.decode(*responder().memory, named); !decoded) {
-      return about_request(std::move(decoded).error());
+      return of_request(std::move(decoded).error());
     }
-    const std::lock_guard lock(mutex_);
-    decoded_ = NamedAccess::slab(named);
     return named;
   }
 
@@ -87,7 +81,7 @@ class CallState {
   }
 
   bool fail(const Error& error) {
-    return end([&] { return responder().status_of(error, is_request()); });
+    return end([&] { return responder().status_of(error); });
   }
 
   /// Calls `answer()` for the status, unless the call has ended.
@@ -123,23 +117,12 @@ class CallState {
     return {};
   }
 
-  Responder::IsRequest is_request() {
-    return [this](const void* subject) {
-      const FoundTensors& found = inputs_->received.reader.found();
-      const std::lock_guard lock(mutex_);
-      return subject == &found || is_in_block(subject, decoded_) ||
-             overlaps(found.slices, Bytes(static_cast<const std::byte*>(subject), 1));
-    };
-  }
-
   Reservation charged_;
   std::shared_ptr<Inputs> inputs_;
   grpc::ByteBuffer& sent_;
   Request request_;
   std::vector<TensorRef> refs_;
   std::shared_ptr<OpenCall> call_;
-  std::mutex mutex_;
-  std::shared_ptr<Memory> decoded_;  // the last block of decode_inputs
 };
 
 template <class Protocol, class Handler>
@@ -160,7 +143,7 @@ Method tensor_method(const SharedResponder& responder, Handler handler) {
   }
 }
 
-}  // namespace detail
+}  // namespace detail::rpc
 
 template <class Request, class Response>
 ServerCall<Request, Response>::ServerCall() noexcept = default;
@@ -187,21 +170,21 @@ std::span<const TensorRef> ServerCall<Request, Response>::inputs() const& noexce
 
 template <class Request, class Response>
 Result<TensorRef> ServerCall<Request, Response>::input(std::string_view name) const {
-  return detail::guarded([&]() -> Result<TensorRef> {
+  return detail::core::guarded([&]() -> Result<TensorRef> {
     for (const TensorRef& ref : inputs()) {
       if (ref.name == name) return ref;
     }
     NamedTensors names;  // for the same words as a handler that blocks gets
     for (const TensorRef& ref : inputs()) names.set(ref.name, SharedTensor());
     Error error = names.view(name).error();
-    return state_ ? state_->about_request(std::move(error)) : error;
+    return state_ ? detail::rpc::of_request(std::move(error)) : error;
   });
 }
 
 template <class Request, class Response>
 Result<NamedTensors> ServerCall<Request, Response>::decode_inputs() const {
   if (!state_) return NamedTensors();
-  return detail::guarded([&] { return state_->decode_inputs(); });
+  return detail::core::guarded([&] { return state_->decode_inputs(); });
 }
 
 template <class Request, class Response>

@@ -5,7 +5,7 @@
 
 #include "grpc/transport/heap.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 namespace {
 
 using SliceOwner = std::shared_ptr<const void>;
@@ -37,4 +37,4 @@ grpc::ByteBuffer share_parts(const Parts& parts, const std::shared_ptr<const voi
   return {slices.data(), slices.size()};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

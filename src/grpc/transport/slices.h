@@ -13,7 +13,7 @@
 #include "tensorwire/parts.h"
 
 // gRPC's slices to and from ours.
-namespace tensorwire::detail {
+namespace tensorwire::detail::rpc {
 
 /// The bytes of a received buffer, which this keeps alive.
 class ReceivedSlices {
@@ -52,4 +52,4 @@ inline constexpr std::size_t smallest_shared_slice = 1024;
 /// Copies the small parts. The slices of the others hold `owner`, which must keep `parts` alive.
 grpc::ByteBuffer share_parts(const Parts& parts, const std::shared_ptr<const void>& owner);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::rpc

@@ -9,7 +9,7 @@
 #include "message/find/recognise.h"
 #include "message/path.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 namespace {
 
 template <class... Pieces>
@@ -154,4 +154,4 @@ Status make_room(Message& message, std::vector<std::string_view> paths) {
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

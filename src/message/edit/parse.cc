@@ -11,7 +11,7 @@
 #include "tensorwire/message.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::message {
 namespace {
 
 // Empties a set that the input may lie in: it keeps alive what the set's tensors were given.
@@ -131,17 +131,19 @@ Status parse_or_clear(const Input& wire, Message& rest, TensorSet& tensors,
 }
 
 }  // namespace
-}  // namespace detail
+}  // namespace detail::message
+
+using namespace detail::message;
 
 Result<TensorSet> parse(Input wire, google::protobuf::Message& rest, const DecodeOptions& options) {
   TensorSet tensors;
-  TW_TRY(detail::parse_or_clear(wire, rest, tensors, options));
+  TW_TRY(parse_or_clear(wire, rest, tensors, options));
   return tensors;
 }
 
 Result<void> parse_into(Input wire, google::protobuf::Message& rest, TensorSet& reused,
                         const DecodeOptions& options) {
-  return detail::parse_or_clear(wire, rest, reused, options);
+  return parse_or_clear(wire, rest, reused, options);
 }
 
 }  // namespace tensorwire

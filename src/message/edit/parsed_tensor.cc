@@ -8,7 +8,7 @@
 #include "tensorwire/message.h"
 
 // from_proto and to_proto. Both go by way of the wire, so that they have no rules of their own.
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 namespace {
 
 Result<const DialectRules*> rules_for(const Message& proto) {
@@ -50,8 +50,13 @@ std::optional<std::string> header_of_raw(const Message& proto, const DialectRule
 }
 
 }  // namespace
+}  // namespace tensorwire::detail::message
 
-Result<Tensor> from_message(const Message& proto, const DecodeOptions& options) {
+namespace tensorwire {
+
+using namespace detail::message;
+
+Result<Tensor> detail::from_message(const Message& proto, const DecodeOptions& options) {
   return guarded([&]() -> Result<Tensor> {
     const auto rules = rules_for(proto);
     TW_TRY(rules);
@@ -73,7 +78,8 @@ Result<Tensor> from_message(const Message& proto, const DecodeOptions& options) 
   });
 }
 
-Result<void> to_message(const TensorView& tensor, Message& proto, const EncodeOptions& options) {
+Result<void> detail::to_message(const TensorView& tensor, Message& proto,
+                                const EncodeOptions& options) {
   return guarded([&]() -> Status {
     const auto rules = rules_for(proto);
     TW_TRY(rules);
@@ -99,4 +105,4 @@ Result<void> to_message(const TensorView& tensor, Message& proto, const EncodeOp
   });
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 /// Finds the position of a path in a list that is kept elsewhere.
 ///
@@ -88,4 +88,4 @@ class PathIndex {
   std::size_t sorted_ = 0;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

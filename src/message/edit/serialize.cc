@@ -11,7 +11,7 @@
 #include "tensorwire/message.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::message {
 namespace {
 
 bool has_values(const Scan& scan, const DialectRules& rules) {
@@ -242,28 +242,28 @@ auto serialize_with(const Message& rest, const TensorSet& tensors, const EncodeO
 }
 
 }  // namespace
-}  // namespace detail
+}  // namespace detail::message
+
+using namespace detail::message;
 
 Result<std::string> serialize(const google::protobuf::Message& rest, const TensorSet& tensors,
                               const EncodeOptions& options) {
-  return detail::serialize_with(
-      rest, tensors, options,
-      [](const detail::Serializer& serializer, std::size_t size) -> Result<std::string> {
-        detail::StringOutput out(size);
-        serializer.write(out);
-        return std::move(out).finish();
-      });
+  return serialize_with(rest, tensors, options,
+                        [](const Serializer& serializer, std::size_t size) -> Result<std::string> {
+                          StringOutput out(size);
+                          serializer.write(out);
+                          return std::move(out).finish();
+                        });
 }
 
 Result<Parts> serialize_parts(const google::protobuf::Message& rest, const TensorSet& tensors,
                               const EncodeOptions& options) {
-  return detail::serialize_with(
-      rest, tensors, options,
-      [](const detail::Serializer& serializer, std::size_t) -> Result<Parts> {
-        detail::PartsBuilder out(detail::PartsBuilder::worth_a_slice);
-        serializer.write(out);
-        return std::move(out).finish();
-      });
+  return serialize_with(rest, tensors, options,
+                        [](const Serializer& serializer, std::size_t) -> Result<Parts> {
+                          PartsBuilder out(PartsBuilder::worth_a_slice);
+                          serializer.write(out);
+                          return std::move(out).finish();
+                        });
 }
 
 }  // namespace tensorwire

@@ -4,7 +4,7 @@
 
 #include "message/path.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 std::optional<std::size_t> SetState::any_slot_of(std::string_view path) const {
   return index_.find(path, [this](std::size_t i) -> std::string_view { return entries_[i].path; });
@@ -172,4 +172,4 @@ void SetState::clear() noexcept {
   size_ = first_ = end_ = 0;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

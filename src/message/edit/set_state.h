@@ -16,7 +16,7 @@
 #include "message/edit/path_index.h"
 #include "tensorwire/tensor_set.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 /// Hashes of the names that tell one stub from another of the same dtype and shape.
 struct StubIdentity {
@@ -119,4 +119,4 @@ struct SetAccess {
   }
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

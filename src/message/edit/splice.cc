@@ -4,7 +4,7 @@
 
 #include "codec/wire/writer.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 namespace {
 
 std::uint32_t narrow(std::size_t offset) { return static_cast<std::uint32_t>(offset); }
@@ -79,4 +79,4 @@ void Splice::copy(const Reader& range, WireOutput& out) {
   range.for_each_piece([&](Bytes piece) { out.append(piece, nullptr); });
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

@@ -8,7 +8,7 @@
 #include "codec/wire/reader.h"
 #include "codec/wire/wire_output.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 /// Rewrites a serialized message with the contents of some nested messages replaced, and the
 /// lengths around them put right. It needs no descriptor: the holes say which fields to enter.
@@ -88,4 +88,4 @@ class Splice {
   std::size_t size_ = 0;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

@@ -2,7 +2,7 @@
 
 #include "codec/wire/writer.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 namespace {
 
 // Calls `use(field, whole)`, where `whole` has the tag too.
@@ -95,4 +95,4 @@ Result<KeptFields> fields_to_keep(const WireTensor& old, const Scan& scan, const
   return kept;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

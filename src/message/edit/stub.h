@@ -6,7 +6,7 @@
 #include "codec/tensor_proto/encode/tensor_writer.h"
 
 // A stub is a tensor message with its dtype, shape and extras, and no values.
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 /// Appends the fields that a stub keeps of one piece of a tensor.
 Status append_without_values(const WireTensor& wire, const Reader& piece, std::string& stub);
@@ -25,4 +25,4 @@ struct KeptFields {
 Result<KeptFields> fields_to_keep(const WireTensor& old, const Scan& scan, const Shape& shape,
                                   const ValueWriter& payload, bool as_parsed);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

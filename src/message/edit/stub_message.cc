@@ -8,7 +8,7 @@
 #include "codec/wire/writer.h"
 #include "message/edit/stub.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 namespace {
 
 // The pieces of all the tensors in wire order, in memory for one of each.
@@ -133,4 +133,4 @@ Result<std::string> with_stubs(const Reader& message, const std::deque<Plan>& te
   return stubbed;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

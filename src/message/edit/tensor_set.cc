@@ -4,12 +4,14 @@
 
 namespace tensorwire {
 
+using namespace detail::message;
+
 TensorSet::TensorSet() noexcept = default;
 TensorSet::TensorSet(TensorSet&& other) noexcept = default;
 TensorSet::~TensorSet() = default;
 
 TensorSet::TensorSet(const TensorSet& other)
-    : state_(other.state_ ? std::make_unique<detail::SetState>(*other.state_) : nullptr) {}
+    : state_(other.state_ ? std::make_unique<SetState>(*other.state_) : nullptr) {}
 
 TensorSet& TensorSet::operator=(TensorSet other) noexcept {
   state_ = std::move(other.state_);
@@ -33,7 +35,7 @@ std::string TensorSet::name_of(std::string_view path) const {
 
 void TensorSet::set(std::string_view path, SharedTensor tensor) {
   // The path may be an entry's own, which can move.
-  detail::SetAccess::mutable_state(*this).set(std::string(path), std::move(tensor));
+  SetAccess::mutable_state(*this).set(std::string(path), std::move(tensor));
 }
 
 bool TensorSet::erase(std::string_view path) {

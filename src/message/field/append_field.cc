@@ -11,7 +11,7 @@
 #include "tensorwire/field.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::message {
 namespace {
 
 template <class T>
@@ -186,15 +186,17 @@ class FieldAppender {
 };
 
 }  // namespace
-}  // namespace detail
+}  // namespace detail::message
+
+using namespace detail::message;
 
 Result<void> append_field(std::string& wire, const google::protobuf::Descriptor& type,
                           std::string_view path, TensorView values) {
-  return detail::guarded([&]() -> Result<void> {
-    const auto resolved = detail::FieldPath::resolve(type, path);
+  return guarded([&]() -> Result<void> {
+    const auto resolved = FieldPath::resolve(type, path);
     TW_TRY(resolved);
-    auto appended = detail::FieldAppender(*resolved, values).append_to(wire);
-    if (!appended) return detail::in_context(path, std::move(appended).error());
+    auto appended = FieldAppender(*resolved, values).append_to(wire);
+    if (!appended) return in_context(path, std::move(appended).error());
     return {};
   });
 }

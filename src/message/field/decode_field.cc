@@ -11,7 +11,7 @@
 // decoded; but counting varints adds a fifth to the time, and is left out where room can be
 // guessed.
 namespace tensorwire {
-namespace detail {
+namespace detail::message {
 namespace {
 
 class ValueCounter final : public RowVisitor {
@@ -192,16 +192,19 @@ class FieldDecoder {
 
 }  // namespace
 
-Result<Shape> decode_field_to(const Input& wire, const Descriptor& type, std::string_view path,
-                              const Destination& destination, const DecodeOptions& options) {
+}  // namespace detail::message
+
+using namespace detail::message;
+
+Result<Shape> detail::decode_field_to(const Input& wire, const Descriptor& type,
+                                      std::string_view path, const Destination& destination,
+                                      const DecodeOptions& options) {
   return emptied_on_failure(destination, guarded([&]() -> Result<Shape> {
                               const auto resolved = FieldPath::resolve(type, path);
                               TW_TRY(resolved);
                               return FieldDecoder(wire, *resolved, destination, options).run(path);
                             }));
 }
-
-}  // namespace detail
 
 Result<Tensor> decode_field(Input wire, const google::protobuf::Descriptor& type,
                             std::string_view path, const DecodeOptions& options) {

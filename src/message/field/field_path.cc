@@ -7,7 +7,7 @@
 #include "message/map_key.h"
 #include "message/path.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 namespace {
 
 using Pick = FieldStep::Pick;
@@ -153,4 +153,4 @@ std::string FieldPath::text(std::size_t count, std::span<const std::size_t> rows
   return path;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

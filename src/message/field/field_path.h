@@ -9,7 +9,7 @@
 
 #include "message/descriptors.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 /// One field on the way to a number field, or that field itself.
 struct FieldStep {
@@ -48,4 +48,4 @@ struct FieldPath {
   std::size_t rank = 0;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

@@ -10,7 +10,7 @@
 #include "message/map_key.h"
 #include "message/wire_numbers.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 namespace {
 
 // As the wire would hold it.
@@ -231,4 +231,4 @@ Result<Shape> walk_field(const Reader& message, const FieldPath& path, int depth
   return FieldWalker(path, depth_left, visitor).run(message);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

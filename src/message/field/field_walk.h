@@ -8,7 +8,7 @@
 #include "message/field/field_path.h"
 #include "tensorwire/shape.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 /// Takes the values that a walk finds, row by row.
 class RowVisitor {
@@ -28,4 +28,4 @@ class RowVisitor {
 Result<Shape> walk_field(const Reader& message, const FieldPath& path, int depth_left,
                          RowVisitor& visitor);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

@@ -8,7 +8,7 @@
 #include "tensorwire/message.h"
 
 namespace tensorwire {
-namespace detail {
+namespace detail::message {
 
 struct RefAccess {
   static TensorRef make(std::shared_ptr<const FoundTensors> found, std::size_t index) {
@@ -48,9 +48,11 @@ struct RefAccess {
       if (outcome) return outcome;
       // A KServe path is only a number.
       const bool needs_name = ref.found_ && ref.found_->protos.empty();
-      return blame(ref.found_.get(),
-                   at_path(needs_name ? ref.path + " \"" + ref.name + '"' : ref.path,
-                           std::move(outcome).error()));
+      Error error = at_path(needs_name ? ref.path + " \"" + ref.name + '"' : ref.path,
+                            std::move(outcome).error());
+      error.tensor = ref.name.empty() ? ref.path : ref.name;
+      if (ref.found_) error.whose = ref.found_->whose;
+      return error;
     });
   }
 
@@ -119,25 +121,23 @@ Status find_infer_tensors(const std::shared_ptr<Findings>& findings, const Reade
 }
 
 }  // namespace
-}  // namespace detail
+}  // namespace detail::message
 
-using detail::InferTensor;
-using detail::Plan;
-using detail::RefAccess;
+using namespace detail::message;
 
 Result<std::vector<TensorRef>> find_tensors(Input wire, const google::protobuf::Descriptor& type,
                                             const DecodeOptions& options) {
-  return detail::guarded([&]() -> Result<std::vector<TensorRef>> {
-    const auto findings = std::make_shared<detail::Findings>();
+  return guarded([&]() -> Result<std::vector<TensorRef>> {
+    const auto findings = std::make_shared<Findings>();
     findings->slices.assign(wire.slices().begin(), wire.slices().end());
     findings->options = options;
     findings->found.slices = findings->slices;
     findings->found.options = &findings->options;
-    detail::Reader message;
+    Reader message;
     TW_TRY(message.open(findings->slices));
 
     std::vector<TensorRef> refs;
-    const detail::Schema schema(type);
+    const Schema schema(type);
     TW_TRY(schema.root() != nullptr ? find_protos(findings, message, *schema.root(), refs)
                                     : find_infer_tensors(findings, message, type, refs));
     return refs;
@@ -192,8 +192,8 @@ Result<SharedTensor> TensorRef::map() const {
 }
 
 Result<void> check_limits(std::span<const TensorRef> tensors, const Limits& limits) {
-  detail::Budget budget(limits);
-  detail::Allowance allowance(limits);  // No message has tensors of both kinds.
+  Budget budget(limits);
+  Allowance allowance(limits);  // No message has tensors of both kinds.
   for (const TensorRef& ref : tensors) {
     if (RefAccess::is_left_in_message(ref)) continue;
     TW_TRY(RefAccess::use(

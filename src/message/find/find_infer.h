@@ -8,7 +8,7 @@
 
 // KServe's tensors are no TensorProtos: their values may lie beside them, in the request or the
 // response. So it is those two messages that are recognised, by their fields.
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 inline bool has_field(const Descriptor& type, std::uint32_t number, FieldDescriptor::Type kind,
                       bool repeated, std::string_view name) {
@@ -96,4 +96,4 @@ struct InferSearch {
   }
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

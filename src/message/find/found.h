@@ -9,7 +9,7 @@
 #include "codec/tensor_proto/decode/scan.h"
 #include "tensorwire/tensor_ref.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 /// What TensorRefs point to. It borrows everything, and has tensors of one kind only.
 struct FoundTensors {
@@ -17,10 +17,11 @@ struct FoundTensors {
   const DecodeOptions* options = nullptr;
   std::span<const WireTensor> protos;
   std::span<const InferTensor> infer_tensors;
+  Whose whose = Whose::own;
 };
 
 /// The owner of `found` must keep alive all that it borrows, but for the message's bytes.
 TensorRef make_ref(std::shared_ptr<const FoundTensors> found, std::size_t index, std::string path,
                    std::string name, TensorInfo info);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 void OpenMaps::settle(std::size_t first) {
   if (size() - first > 1 && !has_few_distinct_keys(first)) mark_replaced(first);
@@ -54,4 +54,4 @@ void OpenMaps::mark_replaced(std::size_t first) {
   }
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

@@ -7,7 +7,7 @@
 #include "message/find/schema.h"
 #include "message/map_key.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 /// The map entries of the messages that a walk has open, innermost last. An entry waits here until
 /// its message ends, because a later one of its key would replace it.
@@ -37,4 +37,4 @@ class OpenMaps {
   std::vector<std::pair<std::size_t, std::size_t>> hashes_;  // of each key, and its entry's place
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

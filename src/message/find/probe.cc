@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 namespace {
 
 bool probe(const TypePlan& type, Bytes message, int levels);
@@ -46,4 +46,4 @@ bool is_free_of_tensors(const TypePlan& type, const Reader& message, int depth_l
          probe(type, bytes, std::min(depth_left, deepest));
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

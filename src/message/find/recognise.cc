@@ -1,6 +1,6 @@
 #include "message/find/recognise.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 namespace {
 
 bool is_shape_message(const Descriptor* type) {
@@ -74,4 +74,4 @@ const DialectRules* recognise_tensor(const Descriptor& type) {
   return nullptr;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

@@ -5,7 +5,7 @@
 
 #include "message/find/recognise.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 namespace {
 
 using TypePlans = std::deque<TypePlan>;  // the root's is first; empty if it can hold no tensor
@@ -176,4 +176,4 @@ Schema::Schema(const Descriptor& type) {
   }
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

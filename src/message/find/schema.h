@@ -10,7 +10,7 @@
 #include "codec/tensor_proto/dialect.h"
 #include "message/descriptors.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 struct TypePlan;
 
@@ -71,4 +71,4 @@ class Schema {
   std::unique_ptr<const std::deque<TypePlan>> own_plans_;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

@@ -9,7 +9,7 @@
 #include "message/find/walk.h"
 #include "message/path.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 /// Every tensor of one message, nested ones included. It keeps alive what their sites point to.
 class Search {
@@ -78,4 +78,4 @@ inline std::string name_of(const Site& site, const Scan& scan) {
   return has_own ? scan.runs[field].first.to_string() : std::string(site.name);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

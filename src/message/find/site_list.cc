@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 Site SiteList::site(std::size_t i, const Site* outer, std::string& path) const {
   const Record& record = records_[i];
@@ -25,4 +25,4 @@ Site SiteList::site(std::size_t i, const Site* outer, std::string& path) const {
           record.context};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

@@ -9,7 +9,7 @@
 #include "codec/tensor_proto/decode/scan.h"
 #include "message/find/schema.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 /// Where one tensor is in a message.
 struct Site {
@@ -75,4 +75,4 @@ class SiteList {
   std::string text_;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

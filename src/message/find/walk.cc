@@ -12,7 +12,7 @@
 #include "message/map_key.h"
 #include "message/path.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 /// Reads a message as protobuf would, but only the fields that lead to tensors. A message arrives
 /// as pieces, because a singular field given twice merges; so such fields are put off until all of
@@ -319,8 +319,8 @@ class Walker {
   Status spend_text(std::size_t size, const Record& record) {
     if (size > allowance_.text) {
       return fail(ErrorCode::limit_exceeded, record.first_piece.offset(),
-                  "the paths and names of the tensors repeat more text than ", terms.max_fill_bytes,
-                  " allows");
+                  "the paths and names of the tensors repeat more text than ",
+                  Option::max_fill_bytes, " allows");
     }
     allowance_.text -= size;
     return {};
@@ -381,4 +381,4 @@ Status walk_tensor(const Site& tensor, WalkAllowance& allowance, SiteList& found
   return walker.finish();
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

@@ -5,7 +5,7 @@
 
 #include "message/find/site_list.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::message {
 
 /// What the walks of one message may still find.
 struct WalkAllowance {
@@ -24,4 +24,4 @@ Status walk_message(const Reader& message, const TypePlan& type, int depth_left,
 /// Likewise, for those nested in a tensor. Their paths are what follows its own.
 Status walk_tensor(const Site& tensor, WalkAllowance& allowance, SiteList& found);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::message

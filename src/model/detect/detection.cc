@@ -10,7 +10,7 @@
 #include "message/find/search.h"
 #include "model/text/text_message.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 namespace {
 
 bool is_named_like(const Identity& identity, std::string_view file_name) {
@@ -68,8 +68,8 @@ bool give_same_tensors(std::span<const Identity> readings, std::string_view wire
 Error ambiguous(std::span<const Identity> readings) {
   std::vector<std::string> names;
   for (const Identity& reading : readings) names.push_back(printable(reading.type.name));
-  return fail(ErrorCode::unsupported, 0, "its type is ambiguous; ", terms.choose_type, ":",
-              listed(names));
+  return fail(ErrorCode::unsupported, 0, "its type is ambiguous; give one of these to ",
+              Option::type, ":", listed(names));
 }
 
 }  // namespace
@@ -100,8 +100,8 @@ Result<Identity> choose_type(std::vector<Identity> readings, std::string_view wi
   if (readings.empty()) {
     return fail(ErrorCode::unsupported, 0,
                 "it is of unknown type: not a tensor, a model or another message that we know; if "
-                "it is protobuf, ",
-                terms.state_type);
+                "it is protobuf, name its type with ",
+                Option::type, ", and give its descriptor set if it is your own");
   }
   if (readings.size() > 1 && readings.front().fit.damage.empty() &&
       !give_same_tensors(readings, wire)) {
@@ -148,4 +148,4 @@ std::string better_type_hint(std::string_view wire, const Identity& stated,
   return hint;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -9,7 +9,7 @@
 #include "model/detect/wire_fit.h"
 
 // Protobuf files do not say their type, so it is worked out from how well each candidate fits.
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 struct Identity {
   MessageType type;
@@ -38,4 +38,4 @@ Result<TextIdentity> identify_text(const std::string& text, std::span<const Mess
 /// For a stated type that fits badly: "; it looks like" and a type that fits well, if there is one.
 std::string better_type_hint(std::string_view wire, const Identity& stated, const Schemas& schemas);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -1,6 +1,6 @@
 #include "model/detect/known_types.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 std::span<const KnownType> known_types() {
   static constexpr KnownType types[] = {
@@ -45,4 +45,4 @@ std::span<const KnownType> known_types() {
   return types;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

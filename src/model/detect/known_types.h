@@ -5,9 +5,10 @@
 #include <span>
 #include <string_view>
 
+#include "core/layers.h"
 #include "tensorwire/options.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 /// A message type that people keep in files, and how to recognise it.
 struct KnownType {
@@ -23,4 +24,4 @@ struct KnownType {
 /// The commonest first.
 std::span<const KnownType> known_types();
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -15,7 +15,7 @@
 #define TW_ERROR_TEXT const std::string&
 #endif
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 /// The first error in a descriptor set.
 struct SchemaError final : google::protobuf::DescriptorPool::ErrorCollector {
@@ -40,7 +40,7 @@ struct TextError final : google::protobuf::io::ErrorCollector {
   std::pair<int, int> place{};  // line and column, from 1; line 0 if it is not known
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model
 
 #undef TW_ON_ERROR
 #undef TW_ERROR_TEXT

@@ -12,7 +12,7 @@
 #include "formats/open_source.h"
 #include "tensorwire/tensor.pb.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 namespace {
 
 struct Package {
@@ -142,4 +142,4 @@ std::unique_ptr<google::protobuf::Message> Schemas::new_message(const MessageTyp
   return std::unique_ptr<google::protobuf::Message>(factory_.GetPrototype(type.descriptor)->New());
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

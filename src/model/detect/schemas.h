@@ -13,7 +13,7 @@
 #include "model/detect/known_types.h"
 #include "model/detect/protobuf_errors.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 struct MessageType {
   std::string name;  // as users know it
@@ -63,4 +63,4 @@ class Schemas {
   mutable google::protobuf::DynamicMessageFactory factory_;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -14,7 +14,7 @@
 #include "core/text.h"
 #include "model/text/text_encoding.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 namespace {
 
 using google::protobuf::Descriptor;
@@ -148,4 +148,4 @@ WireFit measure_fit(std::string_view wire, const MessageType& type, FitWanted wa
   return fit;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -6,7 +6,7 @@
 
 #include "model/detect/schemas.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 /// How well some bytes fit a message type. Protobuf itself accepts almost any message as any type.
 struct WireFit {
@@ -44,4 +44,4 @@ enum class FitWanted : bool { any, perfect };
 WireFit measure_fit(std::string_view wire, const MessageType& type,
                     FitWanted wanted = FitWanted::any);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

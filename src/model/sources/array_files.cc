@@ -12,7 +12,7 @@
 #include "model/sources/sources.h"
 
 // .npy, .npz and safetensors: files that are little more than stored arrays.
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 namespace {
 
 Result<ValuesPointer> npy_values(const Content& file, std::optional<std::uint32_t> zip_crc,
@@ -150,4 +150,4 @@ std::optional<Status> add_safetensors_shards(Document& document, std::string_vie
   return Status();
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -7,7 +7,7 @@
 #include "model/sources/sources.h"
 #include "model/tasks.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 namespace {
 
 // Where a slice of `whole` goes, if all of it goes to `to`.
@@ -207,4 +207,4 @@ Status add_checkpoint(Document& document, const ByteSource& index,
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -1,7 +1,7 @@
 #include "codec/example/feature.h"
 #include "model/sources/sources.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 Status add_features(Document& document, const MessageInput& input,
                     const std::shared_ptr<const void>& owner) {
@@ -25,4 +25,4 @@ Status add_features(Document& document, const MessageInput& input,
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

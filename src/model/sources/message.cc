@@ -9,7 +9,7 @@
 #include "model/tasks.h"
 #include "tensorwire/message.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 namespace {
 
 // A message, and all that its tensors point into.
@@ -214,4 +214,4 @@ Status add_message(Document& document, MessageInput opened) {
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

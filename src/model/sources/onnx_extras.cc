@@ -8,7 +8,7 @@
 #include "tensorwire/onnx.pb.h"
 
 // The weights of an ONNX model that are no TensorProto.
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 namespace {
 
 namespace onnx = proto::onnx;
@@ -231,4 +231,4 @@ Status add_onnx_extras(Document& document, std::size_t first, const MessageInput
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

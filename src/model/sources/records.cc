@@ -1,7 +1,7 @@
 #include "formats/tfrecord/reader.h"
 #include "model/sources/sources.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 namespace {
 
 class RecordStream final : public DocumentStream {
@@ -115,4 +115,4 @@ Result<std::unique_ptr<DocumentStream>> stream_records(File file, Bytes head, st
                                          std::move(*types))};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -4,7 +4,7 @@
 #include "formats/signatures.h"
 #include "model/sources/sources.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 std::string variables_are_in(const std::filesystem::path& prefix) {
   return "note: these are the graph's constants; its variables are in the checkpoint " +
@@ -51,4 +51,4 @@ Result<bool> add_variables(Document& document, const std::filesystem::path& mode
   return false;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -9,7 +9,7 @@
 #include "model/open.h"
 
 // Each function adds the tensors of one format to a document. Errors do not name the file.
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 using Content = std::shared_ptr<const ByteSource>;
 
@@ -65,4 +65,4 @@ Result<std::unique_ptr<DocumentStream>> stream_records(File file, Bytes head, st
 /// The path of a field of a message that may itself be a record.
 std::string path_within(std::string_view prefix, std::string_view path);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

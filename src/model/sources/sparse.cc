@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 namespace {
 
 // An index is either a place in the flattened tensor, or a row of coordinates.
@@ -84,4 +84,4 @@ Result<ValuesPointer> sparse_values(const Document& document, const SparseParts&
       [&document, parts](DType dtype) { return read_sparse(document, parts, dtype); })};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

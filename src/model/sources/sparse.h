@@ -4,7 +4,7 @@
 
 #include "model/document.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 /// An ONNX sparse tensor. Its values and indices are entries of the document.
 struct SparseParts {
@@ -18,4 +18,4 @@ struct SparseParts {
 Result<ValuesPointer> sparse_values(const Document& document, const SparseParts& parts,
                                     TensorInfo& info);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -12,7 +12,7 @@
 
 // A JSON library would refuse the looser syntax that protobuf takes, such as single quotes and
 // trailing commas, and so let that pass unchecked. Brackets and strings are all that matter here.
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 namespace {
 
 using google::protobuf::Descriptor;
@@ -170,4 +170,4 @@ Result<std::string> with_flat_lists(std::string json, const Descriptor& type) {
   return json;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

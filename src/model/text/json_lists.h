@@ -6,7 +6,7 @@
 
 #include "core/status.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 /// Protobuf's JSON parsers skip a null in a list, and some run nested lists together whatever their
 /// lengths. Either shifts a tensor's values, and repeating the last one then hides the gap.
@@ -15,4 +15,4 @@ namespace tensorwire::detail {
 /// flattened, so that every version of protobuf reads it alike.
 Result<std::string> with_flat_lists(std::string json, const google::protobuf::Descriptor& type);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 namespace {
 
 std::optional<std::string> to_utf8(std::string_view content, const char* encoding) {
@@ -62,4 +62,4 @@ Result<std::optional<std::string>> as_text(std::string_view content) {
       "it is UTF-16 but not text, as a binary file is after PowerShell's `>`, which damages it");
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -6,7 +6,7 @@
 
 #include "core/status.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 /// Whether there is a control character other than white space, as in any binary message of note.
 bool has_control_characters(std::string_view bytes);
@@ -17,4 +17,4 @@ bool could_be_text(std::string_view head);
 /// The content as UTF-8 with no byte order mark, or nothing if it is not text.
 Result<std::optional<std::string>> as_text(std::string_view content);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

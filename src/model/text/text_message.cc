@@ -14,7 +14,7 @@
 #include "model/text/json_lists.h"
 #include "tensorwire/options.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 namespace {
 
 constexpr std::string_view white_space = " \t\r\n\v\f";
@@ -147,9 +147,11 @@ Result<std::vector<TextReading>> parse_text(const std::string& text,
        {"no field named", "Cannot find field", "no such field", "not find type"}) {
     has_unknown_field |= errors.lines().find(sign) != std::string::npos;
   }
-  const std::string advice = " (" + std::string(terms.lenient) + " skips unknown fields)";
-  return fail(ErrorCode::malformed, 0, "the ", format, " does not parse",
-              has_unknown_field ? advice : "", ":", errors.lines());
+  Error error = fail(ErrorCode::malformed, 0, "the ", format, " does not parse");
+  if (has_unknown_field) {
+    error = extended(std::move(error), " (", Option::lenient, " skips unknown fields)");
+  }
+  return extended(std::move(error), ":", errors.lines());
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -6,7 +6,7 @@
 
 #include "model/detect/schemas.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::model {
 
 /// A text that parsed as some type.
 struct TextReading {
@@ -20,4 +20,4 @@ Result<std::vector<TextReading>> parse_text(const std::string& text,
                                             std::span<const MessageType> types,
                                             const Schemas& schemas, bool lenient);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::model

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 Status Budget::charge(const Plan& plan) {
   const Charged tensor{plan.dtype, plan.shape, plan.runs.offset};
@@ -37,4 +37,4 @@ std::size_t Budget::Estimate::true_fill() const {
   return saturating_multiply(count - std::min(count, found ? *found : 0), element_size);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

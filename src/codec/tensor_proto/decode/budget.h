@@ -6,7 +6,7 @@
 #include "codec/elements/allowance.h"
 #include "codec/tensor_proto/decode/plan.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// Applies the size limits to the checked plans of one call, summed.
 class Budget {
@@ -44,4 +44,4 @@ inline Status check_budget(const Plan& plan) {
   return Budget(limits).charge(plan);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -4,19 +4,18 @@
 #include "codec/tensor_proto/decode/small_tensor.h"
 
 namespace tensorwire {
-namespace {
 
-using detail::Plan;
+using namespace detail::codec;
+
+namespace {
 
 // Calls `use` with a plan, still blank, for the whole of the input.
 template <class Use>
 auto with_plan(const Input& wire, const DecodeOptions& options, Use use) {
-  return detail::guarded([&]() -> decltype(use(std::declval<Plan&>())) {
-    detail::Reader whole;
+  return guarded([&]() -> decltype(use(std::declval<Plan&>())) {
+    Reader whole;
     TW_TRY(whole.open(wire.slices()));
-    Plan plan(
-        {{&whole, 1}, &detail::rules_of(options.dialect), detail::depth_allowed(options.limits)},
-        options);
+    Plan plan({{&whole, 1}, &rules_of(options.dialect), depth_allowed(options.limits)}, options);
     return use(plan);
   });
 }
@@ -31,12 +30,11 @@ auto with_plan(const Input& wire, const DecodeOptions& options, Use use) {
 }
 
 bool decode_small_tensor(const Input& wire, Tensor& tensor, const DecodeOptions& options) {
-  using detail::TensorAccess;
   TensorView& view = TensorAccess::view(tensor);
   const detail::Memory& memory = TensorAccess::memory(tensor);
-  detail::SmallTensor small;
+  SmallTensor small;
   if (!small.read(wire, options, TensorAccess::shape(view) = Shape()) ||
-      !small.fill({memory.get(), detail::capacity_of(memory)})) {
+      !small.fill({memory.get(), capacity_of(memory)})) {
     return false;
   }
   TensorAccess::point(view, small.dtype(), Bytes(memory.get(), small.byte_size()));
@@ -47,7 +45,7 @@ bool decode_small_tensor(const Input& wire, Tensor& tensor, const DecodeOptions&
 
 Result<TensorInfo> inspect(Input wire, const DecodeOptions& options) {
   return with_plan(wire, options, [&](Plan& plan) -> Result<TensorInfo> {
-    detail::Scan scan;
+    Scan scan;
     TW_TRY(describe(plan, scan));
     return info_of(plan, scan, options.convert_to);
   });

@@ -8,7 +8,7 @@
 #include "core/text.h"
 #include "io/inside_folder.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 struct ExternalEntries {
@@ -46,7 +46,7 @@ Result<std::size_t> byte_count(const char* key, const std::string& text) {
 
 Result<ExternalData> open_range(const Plan& plan, const ExternalEntries& entries) {
   if (plan.options->external_data_dir.empty()) {
-    return fail(ErrorCode::unsupported, 0, "no file is opened unless ", terms.external_data_dir,
+    return fail(ErrorCode::unsupported, 0, "no file is opened unless ", Option::external_data_dir,
                 " names its folder");
   }
   const auto offset = byte_count("offset", entries.offset.value_or("0"));
@@ -91,4 +91,4 @@ Result<ExternalData> open_external_data(const Plan& plan) {
   return error;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

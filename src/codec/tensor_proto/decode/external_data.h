@@ -6,7 +6,7 @@
 #include "codec/tensor_proto/decode/plan.h"
 #include "io/byte_source.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// Where the raw bytes of an external tensor lie. There are Plan::raw_size() of them.
 struct ExternalData {
@@ -18,4 +18,4 @@ struct ExternalData {
 /// checks the range against the file and the shape.
 Result<ExternalData> open_external_data(const Plan& plan);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -5,7 +5,7 @@
 #include "codec/tensor_proto/decode/stored_values.h"
 #include "simd/kernels.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 Status put_fixed_runs(const Plan& plan, ElementSink& sink) {
@@ -55,4 +55,4 @@ Status fill(const Plan& plan, const Placement& to, Filled& filled) {
   return fill_numbers(plan, to, filled);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -7,7 +7,7 @@
 #include "tensorwire/tensor_view.h"
 
 // The third step of decoding: kernels write the destination.
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 struct Filled {
   Bytes bytes;                           // the elements, or the strings' characters
@@ -25,4 +25,4 @@ Status fill(const Plan& plan, const Placement& to, Filled& filled);
 /// The part of fill that is for strings.
 Status fill_strings(const Plan& plan, std::byte* out, Filled& filled);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

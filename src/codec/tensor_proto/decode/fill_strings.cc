@@ -5,7 +5,7 @@
 #include "codec/tensor_proto/decode/short_strings.h"
 #include "simd/kernels.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 // Copies in fixed steps, past the string's end: the next string overwrites the excess.
@@ -91,4 +91,4 @@ Status fill_strings(const Plan& plan, std::byte* out, Filled& filled) {
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

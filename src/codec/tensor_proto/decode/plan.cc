@@ -7,11 +7,14 @@
 #include "codec/elements/cast.h"
 #include "codec/tensor_proto/decode/external_data.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
-[[gnu::cold]] std::string lenient_would(const char* what) {
-  return std::string("; ").append(terms.lenient).append(" ").append(what);
+// A dialect that demands an exact count has no lenient reading.
+[[gnu::cold]] Error unless_lenient(bool exact, Error error, const char* lenient_would) {
+  if (!exact) return extended(std::move(error), "; ", Option::lenient, " ", lenient_would);
+  error.code = ErrorCode::invalid_tensor;
+  return error;
 }
 
 [[gnu::cold]] Error unknown_dtype(const Plan& plan, const Scan& scan) {
@@ -114,9 +117,11 @@ Status check_typed(Plan& plan) {
 
   const bool exact = plan.rules().exact_count;
   if (half_a_complex && (exact || !plan.options->lenient)) {
-    return fail(exact ? ErrorCode::invalid_tensor : ErrorCode::lossy, runs.offset,
-                "expected pairs of real and imaginary parts in ", plan.field_rule().name,
-                ", found ", 2 * found + 1, " parts", exact ? "" : lenient_would("drops the last"));
+    return unless_lenient(
+        exact,
+        fail(ErrorCode::lossy, runs.offset, "expected pairs of real and imaginary parts in ",
+             plan.field_rule().name, ", found ", 2 * found + 1, " parts"),
+        "drops the last");
   }
   if (exact || (found > plan.count && !plan.options->lenient)) return wrong_count(plan, found);
   const std::size_t each = strings ? sizeof(std::size_t) + runs.last_size : traits(plan.dtype).size;
@@ -131,12 +136,12 @@ Status check_nothing_is_dropped(const Plan& plan, const Scan& scan, std::uint32_
     return fail(ErrorCode::lossy, scan.runs[number].offset, "expected the values of ",
                 plan.wire_dtype, " in ", rules.field(rules.type_of(plan.wire_dtype).field).name,
                 " or ", rules.field(rules.raw_field).name, ", found values in ",
-                rules.field(number).name, lenient_would("ignores them"));
+                rules.field(number).name, "; ", Option::lenient, " ignores them");
   }
   if (scan.misfit.name != nullptr) {
     return fail(ErrorCode::lossy, scan.misfit.offset, "expected the wire type that ",
-                scan.misfit.name, " is declared with, found ", name_of(scan.misfit.type),
-                lenient_would("ignores the field"));
+                scan.misfit.name, " is declared with, found ", name_of(scan.misfit.type), "; ",
+                Option::lenient, " ignores the field");
   }
   return {};
 }
@@ -234,10 +239,12 @@ TensorInfo info_of(const Plan& plan, const Scan& scan, std::optional<DType> conv
 
 Error wrong_count(const Plan& plan, std::size_t found) {
   const bool exact = plan.rules().exact_count;
-  return fail(exact ? ErrorCode::invalid_tensor : ErrorCode::lossy, plan.runs.offset, "expected ",
-              exact ? "" : "at most ", plan.unit_count(), " values in ", plan.field_rule().name,
-              " for ", plan.wire_dtype, " of shape ", plan.shape, ", found ", found,
-              exact ? "" : lenient_would("drops the surplus"));
+  return unless_lenient(
+      exact,
+      fail(ErrorCode::lossy, plan.runs.offset, "expected ", exact ? "" : "at most ",
+           plan.unit_count(), " values in ", plan.field_rule().name, " for ", plan.wire_dtype,
+           " of shape ", plan.shape, ", found ", found),
+      "drops the surplus");
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -13,7 +13,7 @@
 #include "tensorwire/decode.h"
 
 // The second step of decoding: check a scanned tensor against its dialect's rules and the limits.
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// All that filling needs. It borrows the wire's pieces and the options.
 struct Plan {
@@ -99,4 +99,4 @@ TensorInfo info_of(const Plan& plan, const Scan& scan, std::optional<DType> conv
 /// The error for `found` values in the plan's typed field, if that is too few or too many.
 [[gnu::cold]] Error wrong_count(const Plan& plan, std::size_t found);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

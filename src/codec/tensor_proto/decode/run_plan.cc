@@ -4,7 +4,7 @@
 #include "codec/tensor_proto/decode/fill.h"
 #include "codec/tensor_proto/decode/stored_values.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 template <class... Pieces>
@@ -61,4 +61,4 @@ Result<SharedTensor> map_plan(Plan& plan) {
   return SharedTensor(std::move(tensor));
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -4,7 +4,7 @@
 #include "codec/tensor_proto/decode/usual_form.h"
 #include "core/tensor_access.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 Status check_nested(Reader message, std::span<const NestedRule> rules, const DialectRules& dialect,
@@ -229,4 +229,4 @@ Status check_varints(const WireTensor& wire, const Scan& scan, std::uint32_t num
   return {};
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -13,7 +13,7 @@
 #include "tensorwire/shape.h"
 
 // The first step of decoding: read the tags, and note the dtype, the shape and where values lie.
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// One serialized tensor.
 struct WireTensor {
@@ -27,7 +27,7 @@ struct WireTensor {
   /// Calls `use(field)`, which returns a Status, for each field of each piece.
   template <class Use>
   [[gnu::always_inline]] Status for_each_field(Use use) const {
-    for (const Reader& piece : pieces) TW_TRY(detail::for_each_field(piece, depth_left, use));
+    for (const Reader& piece : pieces) TW_TRY(codec::for_each_field(piece, depth_left, use));
     return {};
   }
 };
@@ -84,4 +84,4 @@ Result<std::size_t> count_values(const WireTensor& wire, std::uint32_t number, c
 /// Refuses a bad varint in any of the fields in the bit set `numbers`.
 Status check_varints(const WireTensor& wire, const Scan& scan, std::uint32_t numbers);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -5,7 +5,7 @@
 
 #include "codec/wire/field.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// The longest string whose length takes one byte.
 inline constexpr std::size_t short_string_size = 127;
@@ -30,4 +30,4 @@ template <class Use>
   return static_cast<std::size_t>(at - bytes.data());
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

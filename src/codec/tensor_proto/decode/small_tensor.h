@@ -8,7 +8,7 @@
 #include "core/memory.h"
 #include "simd/kernels.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// A short way through scan, check and fill for a small tensor in the usual form, whose values are
 /// all on the wire and need no conversion. A call is mostly overhead for these, and they are most
@@ -65,4 +65,4 @@ class SmallTensor {
   bool has_varints_;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

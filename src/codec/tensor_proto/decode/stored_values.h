@@ -6,7 +6,7 @@
 #include "codec/tensor_proto/decode/external_data.h"
 #include "codec/wire/reader_source.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// Returns `use(array)`, a Result, for a plan whose first run or external file holds every value.
 template <class Use>
@@ -26,4 +26,4 @@ auto with_stored_values(const Plan& plan, Use use)
   return use(array);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -4,7 +4,7 @@
 
 #include "codec/elements/cast.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 // A tensor's share of the block, which keeps the next one aligned.
@@ -42,4 +42,4 @@ Status TensorBlock::fill_next(const Plan& plan, Filled& filled) {
   return fill(plan, std::exchange(next_, next_ + padded_size(plan)), filled);
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

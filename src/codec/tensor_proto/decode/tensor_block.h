@@ -6,7 +6,7 @@
 #include "codec/tensor_proto/decode/budget.h"
 #include "codec/tensor_proto/decode/fill.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// The tensors of one message, in one block of memory. Add them all, take the memory, and then fill
 /// them in the same order; so all that is cheap to refuse comes before the memory is taken.
@@ -29,4 +29,4 @@ class TensorBlock {
   std::byte* next_ = nullptr;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

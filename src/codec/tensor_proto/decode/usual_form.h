@@ -13,7 +13,7 @@
 //   float  shape  size 4        size 4        float_val, 64 bytes
 //
 // Nothing here reports an error: whatever is not in this form is left to the scan.
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 struct UsualForm {
   static constexpr std::uint32_t shape_offset = 2;
@@ -86,4 +86,4 @@ struct UsualForm {
          size == form.values.size();
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -8,37 +8,38 @@
 #include "core/tensor_access.h"
 
 namespace tensorwire {
-namespace {
 
-using detail::TensorWriter;
+using namespace detail::codec;
+
+namespace {
 
 // Sizes the message, and calls `use` with its layout if it can be written.
 template <class Elements, class Use>
 auto with_writer(Elements& tensor, const EncodeOptions& options, Use use) {
-  return detail::guarded([&]() -> decltype(use(std::declval<TensorWriter&>())) {
-    const detail::DialectRules& rules = detail::rules_of(options.dialect);
-    const auto payload = detail::ValueWriter::size(
-        tensor, rules, detail::form_of(options.encoding, tensor.dtype()), options.convert_to);
+  return guarded([&]() -> decltype(use(std::declval<TensorWriter&>())) {
+    const DialectRules& rules = rules_of(options.dialect);
+    const auto payload = ValueWriter::size(tensor, rules, form_of(options.encoding, tensor.dtype()),
+                                           options.convert_to);
     TW_TRY(payload);
 
     std::string name;
-    detail::Extras extras;
+    Extras extras;
     if (rules.name_field != 0 && !options.name.empty()) {
-      detail::append_bytes_field(name, rules.name_field, options.name);
+      append_bytes_field(name, rules.name_field, options.name);
       (rules.name_field < payload->field() ? extras.before : extras.after) = name;
     }
     TensorWriter writer(*payload, extras);
     if (options.align) writer.align_at(0);
-    TW_TRY(detail::check_message_size(writer.size()));
+    TW_TRY(check_message_size(writer.size()));
     return use(writer);
   });
 }
 
 template <class Use>
 auto with_gather(const detail::StridedView& view, Use use) {
-  return detail::guarded([&]() -> decltype(use(std::declval<detail::Gather&>())) {
-    TW_TRY(detail::checked_byte_size(view.dtype, view.shape));
-    detail::Gather gather(view);
+  return guarded([&]() -> decltype(use(std::declval<Gather&>())) {
+    TW_TRY(checked_byte_size(view.dtype, view.shape));
+    Gather gather(view);
     return use(gather);
   });
 }
@@ -57,13 +58,13 @@ template <class Elements>
   return with_writer(tensor, options, [&](const TensorWriter& writer) -> Result<std::size_t> {
     const std::size_t size = writer.size();
     if (size > out.size()) {
-      return detail::fail(ErrorCode::buffer_too_small, 0, "expected room for ", size,
-                          " bytes, found room for ", out.size());
+      return fail(ErrorCode::buffer_too_small, 0, "expected room for ", size,
+                  " bytes, found room for ", out.size());
     }
-    if (detail::overlaps({&borrowed, 1}, out.first(size))) {
-      return detail::fail(ErrorCode::unsupported, 0, "the destination overlaps the tensor");
+    if (overlaps({&borrowed, 1}, out.first(size))) {
+      return fail(ErrorCode::unsupported, 0, "the destination overlaps the tensor");
     }
-    detail::BufferOutput output(out.data());
+    BufferOutput output(out.data());
     writer.write(output, nullptr);
     return size;
   });
@@ -72,7 +73,7 @@ template <class Elements>
 template <class Elements>
 Result<std::string> message_as_string(Elements& tensor, const EncodeOptions& options) {
   return with_writer(tensor, options, [](const TensorWriter& writer) -> Result<std::string> {
-    detail::StringOutput output(writer.size());
+    StringOutput output(writer.size());
     writer.write(output, nullptr);
     return std::move(output).finish();
   });
@@ -82,7 +83,7 @@ template <class Elements>
 Result<Parts> message_as_parts(Elements& tensor, const std::shared_ptr<const void>& owner,
                                const EncodeOptions& options) {
   return with_writer(tensor, options, [&](const TensorWriter& writer) -> Result<Parts> {
-    detail::PartsBuilder output(0);
+    PartsBuilder output(0);
     writer.write(output, owner);
     return std::move(output).finish();
   });
@@ -119,9 +120,9 @@ Result<std::size_t> detail::encode_into_bytes(const TensorView& tensor, std::spa
 }
 
 Result<std::string> encode(TensorView tensor, const EncodeOptions& options) {
-  detail::ShortMessage message;
+  ShortMessage message;
   if (!message.prepare(tensor, options)) return message_as_string(std::as_const(tensor), options);
-  return detail::guarded([&]() -> Result<std::string> {
+  return guarded([&]() -> Result<std::string> {
     std::string wire(message.size(), '\0');
     message.write(reinterpret_cast<std::byte*>(wire.data()));
     return wire;

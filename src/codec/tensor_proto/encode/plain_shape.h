@@ -7,7 +7,7 @@
 #include "codec/wire/writer.h"
 
 // A shape that has sizes and nothing else, as each dialect writes it.
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 // Every dtype and padding field has a one-byte tag, and every dtype number takes one byte.
 inline constexpr std::size_t small_field_size = 2;
@@ -49,4 +49,4 @@ inline std::size_t plain_shape_size(const DialectRules& rules, const Shape& shap
   return out;
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

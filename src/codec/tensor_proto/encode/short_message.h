@@ -8,7 +8,7 @@
 #include "codec/tensor_proto/encode/plain_shape.h"
 #include "tensorwire/tensor_view.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// A short way to encode a few plain numbers that need no check and no conversion. A call is mostly
 /// overhead for these. Varints are written to the stack, which sizes them in the same pass.
@@ -63,4 +63,4 @@ class ShortMessage {
   std::array<std::byte, simd::varints_room(most_values)> varints_;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -5,7 +5,7 @@
 #include "codec/wire/writer.h"
 #include "core/tensor_access.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 std::size_t strings_without_tail(const TensorView& tensor) {
   if (tensor.bytes().empty()) return 0;
@@ -56,4 +56,4 @@ void write_strings(const TensorView& tensor, std::size_t count, std::uint32_t fi
   }
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -5,7 +5,7 @@
 #include "codec/tensor_proto/encode/plain_shape.h"
 #include "codec/wire/writer.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 std::byte* put_text(std::byte* out, std::string_view text) {
@@ -81,4 +81,4 @@ Status check_message_size(std::size_t size) {
               " bytes");
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -7,7 +7,7 @@
 
 #include "codec/tensor_proto/encode/value_writer.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 /// The fields of a tensor message that hold no values, already serialized.
 struct Extras {
@@ -53,4 +53,4 @@ class TensorWriter {
 /// Refuses a message that protobuf could not read.
 Status check_message_size(std::size_t size);
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -11,7 +11,7 @@
 #include "codec/wire/writer.h"
 #include "simd/kernels.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 namespace {
 
 // Converted elements pass through a block that stays in the first-level cache.
@@ -195,4 +195,4 @@ void ValueWriter::write(WireOutput& out, const std::shared_ptr<const void>& owne
   }
 }
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec

@@ -11,7 +11,7 @@
 #include "codec/wire/wire_output.h"
 #include "tensorwire/tensor_view.h"
 
-namespace tensorwire::detail {
+namespace tensorwire::detail::codec {
 
 enum class Form : std::uint8_t {
   raw,
@@ -79,4 +79,4 @@ class ValueWriter {
   std::size_t size_ = 0;
 };
 
-}  // namespace tensorwire::detail
+}  // namespace tensorwire::detail::codec
