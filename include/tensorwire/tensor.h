@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <initializer_list>
 #include <memory>
+#include <memory_resource>
 #include <ranges>
 #include <span>
 #include <string>
@@ -22,7 +23,20 @@ struct ReleaseMemory {
   TENSORWIRE_API void operator()(std::byte* memory) const noexcept;
 };
 
-using Memory = std::unique_ptr<std::byte, ReleaseMemory>;
+/// Gives a block back to the user's allocator if it came from one, and otherwise to ours.
+struct ReleaseBlock : ReleaseMemory {
+  ReleaseBlock(ReleaseMemory own = {}, std::pmr::memory_resource* users = nullptr) noexcept
+      : ReleaseMemory(own), allocator(users) {}
+
+  void operator()(std::byte* memory) const noexcept {
+    if (allocator == nullptr) return ReleaseMemory::operator()(memory);
+    allocator->deallocate(memory, capacity, 64);
+  }
+
+  std::pmr::memory_resource* allocator;
+};
+
+using Memory = std::unique_ptr<std::byte, ReleaseBlock>;
 
 }  // namespace detail
 

@@ -31,6 +31,26 @@ Status Allowance::take_fill(const Charged& tensor, std::size_t size, std::size_t
                     Option::max_fill_bytes, limits_.max_fill_bytes);
 }
 
+Status Allowance::take_stored(const Charged& tensor, std::size_t size) {
+  const std::size_t free = std::min(size, stored_left_);
+  stored_left_ -= free;
+  fill_ = saturating_add(fill_, size - free);
+  if (fill_ <= limits_.max_fill_bytes) return {};
+  return over_limit(tensor, size - free, fill_, " bytes that overlap those of other tensors",
+                    Option::max_fill_bytes, limits_.max_fill_bytes);
+}
+
+Error Allowance::too_many(std::size_t offset) {
+  return fail(ErrorCode::limit_exceeded, offset, "there are more tensors than ",
+              Option::max_tensors, " allows");
+}
+
+Error Allowance::too_much_text(std::size_t offset) {
+  return fail(ErrorCode::limit_exceeded, offset,
+              "the paths and names of the tensors repeat more text than ", Option::max_fill_bytes,
+              " allows");
+}
+
 std::size_t decoded_size(DType dtype, std::size_t count, std::size_t characters) {
   if (dtype != DType::string) return saturating_multiply(count, traits(dtype).size);
   return saturating_add(saturating_multiply(count, sizeof(std::size_t)), characters);

@@ -1,6 +1,6 @@
 #include "codec/tensor_proto/decode/run_plan.h"
 
-#include "codec/tensor_proto/decode/budget.h"
+#include "codec/elements/allowance.h"
 #include "codec/tensor_proto/decode/fill.h"
 #include "codec/tensor_proto/decode/stored_values.h"
 
@@ -12,7 +12,27 @@ Error not_viewable(const Plan& plan, const Pieces&... why) {
   return fail(ErrorCode::not_viewable, plan.runs.offset, why..., "; decode the tensor instead");
 }
 
-// Gives `not_viewable` for values that have to be worked on, wherever they lie.
+// The bound on the fill of varints is loose, and the exact figure takes a pass over them.
+Status check_limits(const Plan& plan) {
+  const Limits& limits = plan.options->limits;
+  if (plan.decoded_bytes <= limits.max_decoded_bytes && plan.fill_bytes <= limits.max_fill_bytes) {
+    return {};
+  }
+  Allowance allowance(limits);
+  const Charged tensor{plan.dtype, plan.shape, plan.runs.offset};
+  TW_TRY(allowance.take_decoded(tensor, plan.decoded_bytes));
+  const bool is_bound = plan.fill_bytes != 0 && plan.field_rule().role == Role::varints;
+  return allowance.take_fill(
+      tensor, is_bound ? decoded_size(plan.dtype, implied_varints(plan)) : plan.fill_bytes);
+}
+
+}  // namespace
+
+std::size_t implied_varints(const Plan& plan) {
+  const auto found = count_values(plan.wire, plan.field, plan.runs);
+  return plan.count - std::min(plan.count, found ? *found : 0);
+}
+
 Result<SharedTensor> values_in_place(const Plan& plan) {
   if (plan.dtype == DType::string) return not_viewable(plan, "strings need a table of offsets");
   if (plan.dtype != plan.wire_dtype) {
@@ -31,12 +51,10 @@ Result<SharedTensor> values_in_place(const Plan& plan) {
   return with_stored_values(plan, [](const StoredArray& array) { return array.map(); });
 }
 
-}  // namespace
-
 Status decode_plan(Plan& plan, std::span<const Bytes> input, const Destination& destination) {
   Claim claim(destination, plan.dtype, plan.shape);
   TW_TRY(claim.check());
-  TW_TRY(check_budget(plan));
+  TW_TRY(check_limits(plan));
   TW_TRY(claim.take(plan.memory_size(), input));
   Filled filled;
   TW_TRY(fill(plan, claim.placement(), filled));

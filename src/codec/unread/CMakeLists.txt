@@ -1,0 +1,2 @@
+target_sources(tensorwire_objects PRIVATE
+  proto_tensor.cc read_together.cc unread_tensor.cc)
