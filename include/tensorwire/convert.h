@@ -1,12 +1,14 @@
 #pragma once
 
+#include "tensorwire/options.h"
 #include "tensorwire/source.h"
 #include "tensorwire/tensor.h"
 
 namespace tensorwire {
 namespace detail {
 
-TENSORWIRE_API Result<Tensor> convert_strided(const StridedView& view, DType dtype);
+TENSORWIRE_API Result<Tensor> convert_strided(const StridedView& view, DType dtype,
+                                              OutOfRange out_of_range = OutOfRange::error);
 
 }  // namespace detail
 
@@ -18,11 +20,13 @@ TENSORWIRE_API Result<Tensor> to_tensor(TensorView tensor);
 ///  - float16, bfloat16, float32 and float64 among each other, rounded once to nearest even;
 ///  - float8 and float4 kinds, and integers, to any of those four, also rounded once;
 ///  - bool to 0 and 1 of any number;
-///  - integers among each other, where a value that does not fit is a `lossy` error;
+///  - integers among each other;
 ///  - any dtype to itself.
 ///
-/// Quantized and sub-byte integers count as integers. Anything else is `unsupported`.
-TENSORWIRE_API Result<Tensor> convert(TensorView tensor, DType dtype);
+/// Quantized and sub-byte integers count as integers. Anything else is `unsupported`. A value that
+/// `dtype` cannot hold is a `lossy` error, unless `out_of_range` says otherwise.
+TENSORWIRE_API Result<Tensor> convert(TensorView tensor, DType dtype,
+                                      OutOfRange out_of_range = OutOfRange::error);
 
 template <detail::Source S>
 Result<Tensor> to_tensor(const S& source) {
@@ -30,10 +34,12 @@ Result<Tensor> to_tensor(const S& source) {
 }
 
 template <detail::Source S>
-Result<Tensor> convert(const S& source, DType dtype) {
+Result<Tensor> convert(const S& source, DType dtype, OutOfRange out_of_range = OutOfRange::error) {
   return detail::with_elements(
-      source, [&](const TensorView& view) { return convert(view, dtype); },
-      [&](const detail::StridedView& view) { return detail::convert_strided(view, dtype); });
+      source, [&](const TensorView& view) { return convert(view, dtype, out_of_range); },
+      [&](const detail::StridedView& view) {
+        return detail::convert_strided(view, dtype, out_of_range);
+      });
 }
 
 }  // namespace tensorwire

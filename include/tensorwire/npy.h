@@ -19,8 +19,8 @@ TENSORWIRE_API Result<TensorInfo> inspect_npy(Input file, const DecodeOptions& o
 TENSORWIRE_API Result<Tensor> decode_npy(Input file, const DecodeOptions& options = {});
 
 /// Writes version 1, with the values at a multiple of 64 bytes; of the options, only `convert_to`
-/// applies. A dtype that NumPy lacks is `unsupported`, and the error names one that keeps its
-/// values. Strings become byte strings, so one that ends in NUL is `lossy`.
+/// and `out_of_range` apply. A dtype that NumPy lacks is `unsupported`, and the error names one
+/// that keeps its values. Strings become byte strings, so one that ends in NUL is `lossy`.
 TENSORWIRE_API Result<std::string> encode_npy(TensorView tensor, const EncodeOptions& options = {});
 
 template <detail::Source S>

@@ -29,8 +29,8 @@ TENSORWIRE_API Result<std::size_t> encode_packed_bytes(DType dtype, Bytes values
 TENSORWIRE_API Result<std::size_t> count_packed(Input payload);
 
 /// Decodes into the start of `out`, which must not overlap the payload, and returns the count.
-/// As in protobuf, a type of under 64 bits takes each value's low bits, and a bool is true for all
-/// but 0.
+/// A value that fits the element neither as a signed nor as an unsigned number is `lossy`. A bool
+/// is true for all but 0.
 ///
 /// Elements past the count are never touched. After a failure, the others are unspecified.
 template <detail::IntegerRange R>

@@ -17,8 +17,24 @@ inline constexpr std::size_t varint_target_count = 5;
 enum class VarintSource : std::uint8_t { uint8, int8, uint16, int16, uint32, int32, bits64 };
 inline constexpr std::size_t varint_source_count = 7;
 
-enum class FloatFormat : std::uint8_t { float16, bfloat16, float32, float64 };
+/// The floating formats come first. The integers of each sign are in order of size.
+enum class NumberFormat : std::uint8_t {
+  float16,
+  bfloat16,
+  float32,
+  float64,
+  int8,
+  int16,
+  int32,
+  int64,
+  uint8,
+  uint16,
+  uint32,
+  uint64
+};
 inline constexpr std::size_t float_format_count = 4;
+inline constexpr std::size_t integer_format_count = 8;
+inline constexpr std::size_t number_format_count = float_format_count + integer_format_count;
 
 struct Progress {
   std::size_t bytes;   // read
@@ -34,6 +50,16 @@ using DecodeVarints = Progress (*)(const std::byte* in, std::size_t size, std::b
 /// As DecodeVarints with unlimited capacity, writing nothing.
 using CountVarints = Progress (*)(const std::byte* in, std::size_t size);
 
+/// Whether `value` fits in `bits`, which is below 64, as a signed or as an unsigned number.
+[[gnu::always_inline]] constexpr bool fits_either_way(std::uint64_t value, unsigned bits) {
+  const std::uint64_t half = std::uint64_t{1} << (bits - 1);
+  return value + half < 3 * half;
+}
+
+/// Where the first varint starts whose 64-bit value fits `bits` neither as a signed nor as an
+/// unsigned number, or `size`. The input is whole, valid varints, and `bits` is 2, 4, 8, 16 or 32.
+using FindWideVarint = std::size_t (*)(const std::byte* in, std::size_t size, unsigned bits);
+
 /// The bytes that EncodeVarints writes for these elements.
 using VarintsSize = std::size_t (*)(const std::byte* in, std::size_t count);
 
@@ -48,8 +74,33 @@ using EncodeVarints = std::size_t (*)(const std::byte* in, std::size_t count, st
 }
 
 /// Rounds once, to nearest even. A NaN keeps its sign and the top bits of its payload, and becomes
-/// quiet.
-using ConvertFloats = void (*)(const std::byte* in, std::size_t count, std::byte* out);
+/// quiet. Returns false if a finite number became infinite, or an integer was rounded.
+using ToFloats = bool (*)(const std::byte* in, std::size_t count, std::byte* out);
+
+/// Extends each integer by its own signedness, or keeps its low bits. Returns whether all lie from
+/// `low` to `low + span`, in the input's own width. `span` is one less than a power of two.
+using ResizeIntegers = bool (*)(const std::byte* in, std::size_t count, std::byte* out,
+                                std::uint64_t low, std::uint64_t span);
+
+/// How a signed float8 format becomes a 16-bit one. Normal numbers follow a straight line, and the
+/// few bytes that do not have a correction each, which correction_index() finds:
+///
+///     result = (byte & 0x7f) * scale + bias + correction, plus 0x8000 if the byte is negative
+struct Float8Widening {
+  std::uint16_t scale;
+  std::uint16_t bias;
+  std::uint8_t correction_low[16];
+  std::uint8_t correction_high[16];
+
+  /// 0 to 3 for the largest magnitudes, 4 to 11 for the smallest, 12 for -0, and else 15, whose
+  /// correction must be zero.
+  [[gnu::always_inline]] static constexpr unsigned correction_index(unsigned byte) {
+    const unsigned index = (byte + 4) & 0x7f;
+    return byte == 0x80 ? 12 : index < 12 ? index : 15;
+  }
+};
+using WidenFloat8 = void (*)(const std::byte* in, std::size_t count, std::byte* out,
+                             const Float8Widening& widening);
 
 using Copy = void (*)(const std::byte* in, std::size_t size, std::byte* out);
 
@@ -77,9 +128,12 @@ struct Kernels {
   const char* name;
   DecodeVarints decode_varints[varint_target_count];
   CountVarints count_varints;
+  FindWideVarint find_wide_varint;
   VarintsSize varints_size[varint_source_count];
   EncodeVarints encode_varints[varint_source_count];
-  ConvertFloats convert_floats[float_format_count][float_format_count];  // [from][to], from != to
+  ToFloats to_floats[number_format_count][float_format_count];  // [from][to]; null if from == to
+  ResizeIntegers resize_integers[integer_format_count][4];      // [from][to 1, 2, 4 or 8 bytes]
+  WidenFloat8 widen_float8;
   Copy copy;
   Copy stream_copy;  // bypasses the cache; for any piece of a payload of stream_threshold or more
   Fill fill;

@@ -1,7 +1,8 @@
 tensorwire_test_program(codec_tests
   SOURCES conformance_test.cc convert_test.cc decode_test.cc encode_test.cc main.cc memory_test.cc
-    onnx_test.cc usual_form_test.cc
+    narrowing_test.cc onnx_test.cc usual_form_test.cc
   LIBRARIES tensorwire::core)
+target_include_directories(codec_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(kernel_sets neon scalar)

@@ -2,6 +2,7 @@
 #include <limits>
 #include <numeric>
 
+#include "codec/elements/minifloat.h"
 #include "support/assertions.h"
 #include "support/random_tensor.h"
 #include "support/slices.h"
@@ -27,9 +28,13 @@ TEST(Convert, FusedIntoDecodeOrEncodeEqualsConvertingApart) {
         const Sliced sliced = Sliced::every(wire, 1001);
         for (const DType to : dtypes_of(dialect)) {
           SCOPED_TRACE(std::string(to_string(from)) + " to " + std::string(to_string(to)));
-          const auto apart = convert(tensor, to);
-          const auto decoded = decode(sliced.slices(), {dialect, to});
-          const auto encoded = encode(tensor, {dialect, encoding, to});
+          const auto mode = static_cast<OutOfRange>(random() % 3);
+          const auto apart = convert(tensor, to, mode);
+          const auto decoded =
+              decode(sliced.slices(), {.dialect = dialect, .convert_to = to, .out_of_range = mode});
+          const auto encoded = encode(
+              tensor,
+              {.dialect = dialect, .encoding = encoding, .convert_to = to, .out_of_range = mode});
           if (apart) {
             ++converted;
             ASSERT_EQ(outcome(decoded), identity(*apart));
@@ -95,6 +100,25 @@ TEST(Convert, SmallFloatsHaveTheirPublishedValues) {
   EXPECT_TRUE(std::isnan(widened(float8_e8m0fnu, 0xff)));
 }
 
+TEST(Convert, EverySmallFloatWidensExactly) {
+  std::vector<std::uint8_t> bytes(256);
+  std::iota(bytes.begin(), bytes.end(), 0);
+  using enum DType;
+  for (const DType from : {float8_e5m2, float8_e4m3fn, float8_e4m3fnuz, float8_e4m3b11fnuz,
+                           float8_e5m2fnuz, float8_e8m0fnu, float4_e2m1fn}) {
+    const TensorView all = TensorView::of(from, {256}, std::as_bytes(std::span(bytes))).value();
+    const TensorView table =
+        TensorView::of(float32, {256},
+                       std::as_bytes(std::span(detail::codec::minifloat_values(from))))
+            .value();
+    for (const DType to : {float16, bfloat16, float32, float64}) {
+      EXPECT_EQ(outcome(convert(all, to, OutOfRange::round)),
+                outcome(convert(table, to, OutOfRange::round)))
+          << to_string(from) << " to " << to_string(to);
+    }
+  }
+}
+
 TEST(Convert, Float8E5m2IsTheTopByteOfAHalf) {
   for (unsigned bits = 0; bits < 256; ++bits) {
     const float half = std::bit_cast<float16>(static_cast<std::uint16_t>(bits << 8));
@@ -113,7 +137,8 @@ TEST(Convert, HalfTypesRoundToNearestEven) {
 
 TEST(Convert, IntegersAreRoundedOnce) {
   const auto as_double = [](auto value, DType by_way_of) {
-    const Tensor rounded = convert(*TensorView::of(std::span(&value, 1), {1}), by_way_of).value();
+    const Tensor rounded =
+        convert(*TensorView::of(std::span(&value, 1), {1}), by_way_of, OutOfRange::round).value();
     const Tensor wide = convert(rounded, DType::float64).value();
     return elements<double>(wide)[0];
   };

@@ -49,7 +49,7 @@ std::string transcript(const simd::Kernels& set, const Buffer& in) {
       if (from == to) continue;
       const std::size_t count = in.size() / float_sizes[from];
       Buffer out(count * float_sizes[to]);
-      set.convert_floats[from][to](in.data() + in.size() % float_sizes[from], count, out.data());
+      set.to_floats[from][to](in.data() + in.size() % float_sizes[from], count, out.data());
       all += text_of(out, out.size());
     }
   }

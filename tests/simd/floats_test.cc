@@ -113,8 +113,7 @@ class FloatKernel : public KernelTest {
  protected:
   void check(const Conversions& cases) {
     ByteVector out(cases.count * cases.to.size);
-    kernels().convert_floats[cases.from.index][cases.to.index](cases.in.data(), cases.count,
-                                                               out.data());
+    kernels().to_floats[cases.from.index][cases.to.index](cases.in.data(), cases.count, out.data());
     if (same_bytes(out.data(), cases.expected.data(), out.size())) return;
     const auto wrong = std::mismatch(out.begin(), out.end(), cases.expected.begin()).first;
     const std::size_t index = static_cast<std::size_t>(wrong - out.begin()) / cases.to.size;
@@ -167,6 +166,31 @@ TEST_P(FloatKernel, ConvertsEveryExponent) {
   for (const Conversions& cases : every_exponent_of_every_pair()) check(cases);
 }
 
+TEST_P(FloatKernel, SaysWhetherAFiniteValueBecameInfinite) {
+  for (const Format& from : formats) {
+    for (const Format& to : formats) {
+      if (from.index == to.index) continue;
+      const std::uint64_t edge =
+          to.size == 8 ? from.infinity()
+                       : from.nearest((to.value(to.infinity() - 1) + to.value(to.infinity())) / 2);
+      for (const std::uint64_t bits :
+           {edge - 1, edge, edge + 1, from.infinity() - 1, from.infinity(), from.sign() - 1}) {
+        const bool overflows =
+            bits < from.infinity() && reference_conversion(from, to, bits) == to.infinity();
+        for (std::size_t count = 1; count < 70; ++count) {
+          ByteVector in(count * from.size);
+          ByteVector out(count * to.size);
+          const std::uint64_t either_sign = bits | (random() & from.sign());
+          std::memcpy(&in[random() % count * from.size], &either_sign, from.size);
+          ASSERT_EQ(kernels().to_floats[from.index][to.index](in.data(), count, out.data()),
+                    !overflows)
+              << "format " << from.index << " to " << to.index << ", bits " << std::hex << bits;
+        }
+      }
+    }
+  }
+}
+
 TEST_P(FloatKernel, QuietensANanAndKeepsTheTopOfItsPayload) {
   Conversions narrowed(format32, format16, 32);
   Conversions widened(format16, format32, 32);
@@ -207,7 +231,7 @@ TEST_P(FloatKernel, ConvertsEveryCountAtEveryAlignment) {
           std::span(cases.in).subspan(first * cases.from.size, count * cases.from.size);
       std::byte* result =
           out.place(count * cases.to.size, guard, round % 3 == 0 ? random() % 64 : 0);
-      kernels().convert_floats[cases.from.index][cases.to.index](
+      kernels().to_floats[cases.from.index][cases.to.index](
           in.hold(input, guard, round % 5 == 0 ? random() % 64 : 0), count, result);
       ASSERT_TRUE(
           same_bytes(result, &cases.expected[first * cases.to.size], count * cases.to.size) &&

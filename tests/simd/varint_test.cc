@@ -156,6 +156,28 @@ TEST_P(VarintKernel, TakesABoolFromAllOfItsLow64Bits) {
   EXPECT_EQ(bools, bytes_of({0, 1, 1, 0, 0}));
 }
 
+TEST_P(VarintKernel, FindsTheFirstValueThatIsTooWideAtEveryOffset) {
+  for (const unsigned bits : {2U, 4U, 8U, 16U, 32U}) {
+    const std::uint64_t half = std::uint64_t{1} << (bits - 1);
+    for (std::size_t round = 0; round < 900; ++round) {
+      std::vector<std::uint64_t> values(1 + round % 150);
+      for (auto& value : values)
+        value = round % 2 == 0 ? random() % (2 * half) : random() % (3 * half) - half;
+      const std::size_t place = random() % (values.size() + 1);
+      const std::uint64_t wide_bit = 2 * half << random() % (64 - bits);
+      if (place != values.size()) {
+        values[place] = std::array{2 * half, ~half, wide_bit, ~wide_bit}[random() % 4];
+      }
+      const std::byte* const elements = std::as_bytes(std::span(values)).data();
+      ByteVector wire(scalar().varints_size[bits64_source](elements, values.size()));
+      scalar().encode_varints[bits64_source](elements, values.size(), wire.data(), wire.size());
+      ASSERT_EQ(kernels().find_wide_varint(in_.hold(wire, alternate(round)), wire.size(), bits),
+                scalar().varints_size[bits64_source](elements, place))
+          << bits << " bits";
+    }
+  }
+}
+
 TEST_P(VarintKernel, TakesNullPointersWithNothingToDo) {
   EXPECT_EQ(kernels().count_varints(nullptr, 0).bytes, 0U);
   for (const auto decode : kernels().decode_varints)

@@ -216,6 +216,19 @@ std::optional<Units> typed_units(const Message& tensor, DType dtype, std::size_t
   };
   if (!is_onnx(tensor) && narrow_bits(dtype) == 2 && !std::ranges::all_of(values, fits))
     return std::nullopt;
+  const auto is_too_wide = [&](const std::string& value) {
+    const std::size_t size = element_size(dtype);
+    if (dtype == DType::boolean || dtype == DType::string || value.size() == 1) return false;
+    const bool is_narrow = narrow_bits(dtype) != 0 && !is_onnx(tensor);
+    if (size >= value.size()) return false;
+    const std::int64_t range = std::int64_t{1}
+                               << (is_narrow ? narrow_bits(dtype) : static_cast<int>(8 * size));
+    std::int64_t number = 0;
+    std::memcpy(&number, value.data(), value.size());
+    if (value.size() == 4) number = static_cast<std::int32_t>(number);
+    return number < -range / 2 || number >= range;
+  };
+  drops_values = drops_values || std::ranges::any_of(values, is_too_wide);
   drops_values = drops_values || values.size() > count * parts || values.size() % parts != 0;
   Units units;
   for (std::size_t i = 0; i + parts <= values.size(); i += parts) {

@@ -1,35 +1,77 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 
+#include "codec/elements/underflow.h"
 #include "core/status.h"
+#include "tensorwire/options.h"
 
 namespace tensorwire::detail::codec {
+
+/// The dtype that elements are wanted as, and what to do with a value that it cannot hold.
+struct Target {
+  Target(DType wanted, OutOfRange mode = OutOfRange::error) : dtype(wanted), out_of_range(mode) {}
+
+  DType dtype;
+  OutOfRange out_of_range;
+};
+
+/// The target that the options' `convert_to` and `out_of_range` name, if they name one.
+template <class Options>
+std::optional<Target> target_of(const Options& options) {
+  if (!options.convert_to) return std::nullopt;
+  return Target(*options.convert_to, options.out_of_range);
+}
 
 /// A change of dtype by the rules of convert(), for runs of elements at any alignment.
 class Cast {
  public:
+  /// The most that look_ahead asks for at once.
+  static constexpr std::size_t longest_look = 1024;
+
   static bool exists(DType from, DType to);
   static Status check(DType from, DType to);
 
   /// The conversion must exist.
-  Cast(DType from, DType to) : from_(from), to_(to) {}
+  Cast(DType from, Target to) : from_(from), to_(to.dtype), mode_(to.out_of_range) {}
 
   DType from() const { return from_; }
   DType to() const { return to_; }
   bool changes() const { return from_ != to_; }
 
-  /// Whether apply can fail, which it does on an integer that does not fit.
+  /// Whether there are values on which apply fails.
   bool can_fail() const;
 
-  /// `first_index` is the place of these elements in their tensor, for the error.
-  Status apply(const std::byte* in, std::size_t count, std::byte* out,
-               std::size_t first_index) const;
+  /// Converts a whole tensor, or with `parts` or after look_ahead, any part of one. `first_index`
+  /// is the place of these elements in their tensor. If `out` is only on their way to another
+  /// place, `home` is that.
+  Status apply(const std::byte* in, std::size_t count, std::byte* out, std::size_t first_index,
+               Underflow* parts = nullptr, const Placement* home = nullptr) const;
+
+  /// Judges underflow in advance, for a tensor of `count` elements that can be read twice.
+  /// `elements(first, size)` points to some of them. It stops at the first value that survives.
+  Status look_ahead(std::size_t count,
+                    const std::function<const std::byte*(std::size_t, std::size_t)>& elements);
+
+  /// The same for elements that lie end to end.
+  Status look_ahead(std::size_t count, const std::byte* elements);
 
  private:
+  enum class Vanishing : std::uint8_t { unjudged, allowed, lifted };
+
+  bool watches_underflow() const;
+  bool convert(const std::byte* in, std::size_t count, std::byte* out) const;
+  Status mend(const std::byte* in, std::size_t count, std::byte* out,
+              std::size_t first_index) const;
+  void watch(const std::byte* in, std::size_t count, std::byte* out, std::size_t first_index,
+             Underflow& seen, const Placement* home) const;
+
   DType from_;
   DType to_;
+  OutOfRange mode_;
+  Vanishing vanishing_ = Vanishing::unjudged;
 };
 
 /// What `convert_to` means for one tensor among many: it touches its own kind of number only.

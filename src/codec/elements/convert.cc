@@ -6,6 +6,7 @@
 
 #include "codec/elements/cast.h"
 #include "codec/elements/gather.h"
+#include "codec/elements/kernel_choice.h"
 #include "core/tensor_access.h"
 
 namespace tensorwire {
@@ -18,8 +19,8 @@ template <class To, class From>
 To convert_one(From value) noexcept {
   const auto in = std::bit_cast<std::array<std::byte, sizeof(From)>>(value);
   std::array<std::byte, sizeof(To)> out{};
-  // Conversions among floats cannot fail.
-  static_cast<void>(Cast(dtype_of<From>, dtype_of<To>).apply(in.data(), 1, out.data(), 0));
+  simd::active().to_floats[number_format(dtype_of<From>)][number_format(dtype_of<To>)](in.data(), 1,
+                                                                                       out.data());
   return std::bit_cast<To>(out);
 }
 
@@ -31,13 +32,13 @@ float16::operator float() const noexcept { return convert_one<float>(*this); }
 bfloat16::bfloat16(float value) noexcept : bits(convert_one<bfloat16>(value).bits) {}
 bfloat16::operator float() const noexcept { return convert_one<float>(*this); }
 
-Result<Tensor> convert(TensorView tensor, DType dtype) {
+Result<Tensor> convert(TensorView tensor, DType dtype, OutOfRange out_of_range) {
   if (dtype == tensor.dtype()) return to_tensor(std::move(tensor));
   auto result = guarded([&]() -> Result<Tensor> {
     TW_TRY(Cast::check(tensor.dtype(), dtype));
     auto converted = TensorAccess::uninitialised(dtype, tensor.shape());
     TW_TRY(converted);
-    TW_TRY(Cast(tensor.dtype(), dtype)
+    TW_TRY(Cast(tensor.dtype(), {dtype, out_of_range})
                .apply(tensor.bytes().data(), tensor.shape().element_count(),
                       converted->bytes().data(), 0));
     return converted;
@@ -46,15 +47,18 @@ Result<Tensor> convert(TensorView tensor, DType dtype) {
   return tensor.blame(std::move(result).error());
 }
 
-Result<Tensor> detail::convert_strided(const StridedView& view, DType dtype) {
+Result<Tensor> detail::convert_strided(const StridedView& view, DType dtype,
+                                       OutOfRange out_of_range) {
   return guarded([&]() -> Result<Tensor> {
     TW_TRY(Cast::check(view.dtype, dtype));
     auto converted = TensorAccess::uninitialised(dtype, view.shape);
     TW_TRY(converted);
-    const Cast cast(view.dtype, dtype);
+    Cast cast(view.dtype, {dtype, out_of_range});
     const std::size_t count = view.shape.element_count();
     std::byte* const out = converted->bytes().data();
     Gather gather(view);
+    TW_TRY(cast.look_ahead(
+        count, [&](std::size_t first, std::size_t size) { return gather.run(first, size); }));
     if (!cast.can_fail()) {
       gather.copy(0, count, cast, out);
       return converted;

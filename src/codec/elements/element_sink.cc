@@ -11,13 +11,15 @@
 
 namespace tensorwire::detail::codec {
 
-ElementSink::ElementSink(const Coding& coding, DType dtype, const Placement& to, std::size_t count,
-                         const Whereabouts& where, std::size_t first)
+ElementSink::ElementSink(const Coding& coding, Target target, const Placement& to,
+                         std::size_t count, const Whereabouts& where, std::size_t first,
+                         Underflow* parts)
     : coding_(coding),
-      cast_(coding.dtype, dtype),
+      cast_(coding.dtype, target),
+      parts_(parts),
       to_(to),
       where_(where),
-      element_size_(traits(dtype).size),
+      element_size_(traits(target.dtype).size),
       direct_(coding.is_final() && !cast_.changes()),
       first_(first),
       end_(first + count),
@@ -85,7 +87,13 @@ Status ElementSink::flush() {
   } else {
     scatter_next(window_.data(), count * element_size_);
   }
+  if (Status settled = whole_.settle(); !settled) return at_offset(std::move(settled).error());
   return {};
+}
+
+Error ElementSink::at_offset(Error error) const {
+  error.offset = where_.offset;
+  return error;
 }
 
 void ElementSink::repeat_last() {
@@ -163,11 +171,9 @@ Status ElementSink::place(const std::byte* elements, std::size_t count) {
   while (count != 0) {
     const std::size_t step = std::min(count, (window_.size() - window_used_) >> shift);
     const std::size_t index = next_ + (window_used_ >> shift);
-    if (Status cast = cast_.apply(elements, step, window_.data() + window_used_, index); !cast) {
-      Error error = std::move(cast).error();
-      error.offset = where_.offset;
-      return error;
-    }
+    Status cast = cast_.apply(elements, step, window_.data() + window_used_, index,
+                              parts_ != nullptr ? parts_ : &whole_, &to_);
+    if (!cast) return at_offset(std::move(cast).error());
     fill_window(step << shift);
     elements += step * traits(coding_.dtype).size;
     count -= step;

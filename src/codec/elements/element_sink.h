@@ -17,12 +17,12 @@ namespace tensorwire::detail::codec {
 /// that stays in the first-level cache, and places that are not contiguous through a tile.
 class ElementSink final : public ByteSink {
  public:
-  /// For `count` elements from index `first` on, which must start a unit. The cast to `dtype` must
-  /// exist. It borrows the placement.
-  ElementSink(const Coding& coding, DType dtype, const Placement& to, std::size_t count,
-              const Whereabouts& where = {}, std::size_t first = 0);
-  ElementSink(const Coding&, DType, Placement&&, std::size_t, const Whereabouts& = {},
-              std::size_t = 0) = delete;
+  /// For `count` elements from index `first` on, which must start a unit. The cast to `target` must
+  /// exist. They are a whole tensor unless `parts` is given. It borrows the placement.
+  ElementSink(const Coding& coding, Target target, const Placement& to, std::size_t count,
+              const Whereabouts& where = {}, std::size_t first = 0, Underflow* parts = nullptr);
+  ElementSink(const Coding&, Target, Placement&&, std::size_t, const Whereabouts& = {},
+              std::size_t = 0, Underflow* = nullptr) = delete;
 
   const Coding& coding() const { return coding_; }
 
@@ -35,7 +35,7 @@ class ElementSink final : public ByteSink {
   /// Units past full() are dropped.
   Status put(Bytes units) override;
 
-  /// Ends the input. Half an element is dropped.
+  /// Ends the input, and judges the underflow of a whole tensor. Half an element is dropped.
   Status flush();
 
   /// The elements that were given, after flush().
@@ -47,6 +47,7 @@ class ElementSink final : public ByteSink {
  private:
   static constexpr std::size_t block_size = 8192;
 
+  Error at_offset(Error error) const;
   Status finish(const std::byte* units, std::size_t count);
   Status make_elements(const std::byte* units, std::size_t count, std::byte* out) const;
   Status place(const std::byte* elements, std::size_t count);
@@ -56,6 +57,8 @@ class ElementSink final : public ByteSink {
 
   Coding coding_;
   Cast cast_;
+  Underflow* parts_;
+  Underflow whole_;  // used in place of parts_, if there is none
   const Placement& to_;
   Whereabouts where_;
   std::size_t element_size_;

@@ -8,6 +8,16 @@
 
 namespace tensorwire::detail::codec {
 
+/// The simd::NumberFormat of an integer dtype, or of one of the four floating ones.
+inline std::size_t number_format(DType dtype) {
+  using enum simd::NumberFormat;
+  const DTypeTraits& type = traits(dtype);
+  const auto size_index = static_cast<std::size_t>(std::countr_zero(type.size));
+  if (!type.is_integer()) return dtype == DType::float16 ? 0 : size_index;
+  return static_cast<std::size_t>(type.family == Family::signed_integer ? int8 : uint8) +
+         size_index;
+}
+
 /// Bools that a dialect holds as wider integers are decoded as those.
 inline bool decodes_to_bools(DType dtype, std::size_t unit_size) {
   return dtype == DType::boolean && unit_size == 1;

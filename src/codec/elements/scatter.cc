@@ -79,6 +79,10 @@ Placement::Placement(std::byte* start, const Shape& shape, const Shape& element_
   strides.push_back(stride);
 }
 
+std::byte* Placement::address_of(std::size_t index, std::size_t element_size) const {
+  return is_contiguous() ? data + index * element_size : place_of(index, element_size, *this);
+}
+
 Shape Placement::strides_of(const Shape& shape) const {
   // An axis's stride is where its first step lands.
   Shape found;

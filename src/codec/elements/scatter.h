@@ -17,6 +17,9 @@ struct Placement {
 
   bool is_contiguous() const { return sizes.rank() == 0; }
 
+  /// Where the element with this row-major index goes.
+  std::byte* address_of(std::size_t index, std::size_t element_size) const;
+
   /// The stride of each axis of `shape`, which must be the one that this was made for.
   Shape strides_of(const Shape& shape) const;
 

@@ -14,11 +14,11 @@ Shape reversed_axes(const Shape& shape) {
                      std::make_reverse_iterator(shape.begin()));
 }
 
-Status pour_part(const StoredArray& array, DType dtype, const Placement& to, std::size_t first,
-                 std::size_t count, Checksum* checksum) {
+Status pour_part(const StoredArray& array, Target target, const Placement& to, std::size_t first,
+                 std::size_t count, Checksum* checksum, Underflow* parts) {
   const std::size_t offset = array.where.first_value + array.coding.byte_size(first);
   const std::size_t size = array.coding.byte_size(count);
-  ElementSink sink(array.coding, dtype, to, count, array.where, first);
+  ElementSink sink(array.coding, target, to, count, array.where, first, parts);
   if (checksum == nullptr) {
     TW_TRY(array.source->pour(offset, size, sink));
   } else {
@@ -30,12 +30,12 @@ Status pour_part(const StoredArray& array, DType dtype, const Placement& to, std
 
 }  // namespace
 
-Status StoredArray::read_part(DType dtype, const Placement& to, std::size_t first,
-                              std::size_t count, Checksum* checksum) const {
-  if (!column_major) return pour_part(*this, dtype, to, first, count, checksum);
+Status StoredArray::read_part(Target target, const Placement& to, std::size_t first,
+                              std::size_t count, Checksum* checksum, Underflow* parts) const {
+  if (!column_major) return pour_part(*this, target, to, first, count, checksum, parts);
   // Column-major is row-major with the axes reversed.
   const Placement reversed(to.data, reversed_axes(shape), reversed_axes(to.strides_of(shape)));
-  return pour_part(*this, dtype, reversed, first, count, checksum);
+  return pour_part(*this, target, reversed, first, count, checksum, parts);
 }
 
 Result<SharedTensor> StoredArray::map() const {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "codec/elements/cast.h"
 #include "codec/elements/checksum.h"
 #include "codec/elements/coding.h"
 #include "codec/elements/scatter.h"
@@ -23,11 +24,14 @@ struct StoredArray {
   std::size_t byte_size() const { return coding.byte_size(count()); }
 
   /// Reads `count` elements, in stored order from index `first`, which must start a unit. They go
-  /// to their places in `to` as `dtype`, and their bytes are added to any `checksum`.
-  Status read_part(DType dtype, const Placement& to, std::size_t first, std::size_t count,
-                   Checksum* checksum = nullptr) const;
+  /// to their places in `to` as `target`, and their bytes are added to any `checksum`. Without
+  /// `parts`, underflow is judged as if they were the whole tensor.
+  Status read_part(Target target, const Placement& to, std::size_t first, std::size_t count,
+                   Checksum* checksum = nullptr, Underflow* parts = nullptr) const;
 
-  Status read(DType dtype, const Placement& to) const { return read_part(dtype, to, 0, count()); }
+  Status read(Target target, const Placement& to) const {
+    return read_part(target, to, 0, count());
+  }
 
   /// The elements where they lie, or `not_viewable` and why. Only sub-byte ones are read for this.
   /// The tensor has no owner if the source borrows its bytes.

@@ -8,19 +8,21 @@
 
 namespace tensorwire::detail::codec {
 
-Status check_writable(const TensorView& tensor, DType dtype) {
-  TW_TRY(Cast::check(tensor.dtype(), dtype));
+Status check_writable(const TensorView& tensor, Target target) {
+  TW_TRY(Cast::check(tensor.dtype(), target.dtype));
   TW_TRY(check_sub_byte_elements(tensor.dtype(), tensor.bytes()));
-  if (!Cast(tensor.dtype(), dtype).can_fail()) return {};
-  return write_elements(tensor, {dtype}, [](Bytes) { return Status(); });
+  if (!Cast(tensor.dtype(), target).can_fail()) return {};
+  return write_elements(
+      tensor, {target.dtype}, [](Bytes) { return Status(); }, target.out_of_range);
 }
 
 Status write_elements(const TensorView& tensor, const Coding& coding,
-                      const std::function<Status(Bytes)>& sink) {
-  const Cast cast(tensor.dtype(), coding.dtype);
+                      const std::function<Status(Bytes)>& sink, OutOfRange out_of_range) {
+  Cast cast(tensor.dtype(), {coding.dtype, out_of_range});
   if (!cast.changes() && coding.per_unit == 1) return sink(tensor.bytes());
 
   const std::size_t count = tensor.shape().element_count();
+  TW_TRY(cast.look_ahead(count, tensor.bytes().data()));
   const std::size_t step = std::min<std::size_t>(count, (256 << 10) / coding.unit_size);
   std::vector<std::byte> block(step * coding.unit_size);
   std::vector<std::byte> packed(coding.per_unit == 1 ? 0 : coding.byte_size(step));

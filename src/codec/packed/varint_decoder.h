@@ -8,11 +8,44 @@
 
 namespace tensorwire::detail::codec {
 
+/// Which varints an element takes: those that fit `bits` as a signed or as an unsigned number, so
+/// that Java's sign-extended bytes pass.
+struct VarintFit {
+  /// What a tensor's field allows for these units. Values of under 32 bits travel as int32.
+  static VarintFit of(const Coding& coding) {
+    if (coding.unit_size >= 4 || coding.dtype == DType::boolean) return {};
+    return {.dtype = coding.dtype,
+            .bits = static_cast<std::uint8_t>(traits(coding.dtype).bits * coding.per_unit),
+            .is_int32 = true};
+  }
+
+  /// Checks `varints`, which are whole and valid. They lie at `offset` in the input, and the first
+  /// is value number `first_index`.
+  Status check(Bytes varints, std::size_t offset, std::size_t first_index) const {
+    if (bits == 0) return {};
+    const std::size_t wide = simd::active().find_wide_varint(varints.data(), varints.size(), bits);
+    return wide == varints.size() ? Status() : check_from(varints, wide, offset, first_index);
+  }
+
+  /// The same for one value.
+  Status check(std::uint64_t value, std::size_t offset, std::size_t index) const;
+
+  DType dtype = DType::int64;
+  std::uint8_t bits = 0;        // 0 if every value is taken, by its low bits
+  bool is_int32 = false;        // whether protobuf reads only the low 32 bits of the field
+  bool can_be_lenient = false;  // whether the error points to that option
+
+ private:
+  Status check_from(Bytes varints, std::size_t wide, std::size_t offset,
+                    std::size_t first_index) const;
+};
+
 /// Runs the varint kernels from each slice into a sink, whose units the varints become. Bools of
 /// one byte come out as 0 or 1, which is BoolRule::clean.
 class VarintDecoder {
  public:
-  explicit VarintDecoder(ElementSink& sink);
+  explicit VarintDecoder(ElementSink& sink) : VarintDecoder(sink, VarintFit::of(sink.coding())) {}
+  VarintDecoder(ElementSink& sink, VarintFit fit);
 
   /// Takes a packed list, or one value. Varints that the sink has no room for are only counted.
   Status put(Reader run);
@@ -24,6 +57,7 @@ class VarintDecoder {
   Status put_straddling(Reader& run);
 
   ElementSink& sink_;
+  VarintFit fit_;
   int shift_;
   simd::DecodeVarints decode_;
   std::size_t found_ = 0;

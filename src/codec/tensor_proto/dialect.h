@@ -103,6 +103,14 @@ struct DialectRules {
     const bool packed = packs_sub_byte && traits(dtype).is_sub_byte() && dtype != DType::boolean;
     return packed ? 8U / traits(dtype).bits : 1;
   }
+
+  /// The bits that each varint of `dtype` must fit, or 0 if its field holds no wider value.
+  std::uint8_t checked_bits(DType dtype) const {
+    // Only uint32 can share a 64-bit field.
+    if (dtype == DType::uint32 && type_of(dtype).field == type_of(DType::uint64).field) return 32;
+    if (dtype == DType::boolean || traits(dtype).size >= 4) return 0;
+    return static_cast<std::uint8_t>(traits(dtype).bits * elements_per_unit(dtype));
+  }
 };
 
 inline Status check_dialect_has(const DialectRules& rules, DType dtype) {

@@ -38,16 +38,17 @@ Result<std::size_t> padded_string_size(const TensorView& tensor) {
 
 }  // namespace
 
-Result<NpyWriter> NpyWriter::prepare(const TensorView& tensor, std::optional<DType> convert_to) {
-  const DType dtype = convert_to.value_or(tensor.dtype());
-  TW_TRY(check_writable(tensor, dtype));
+Result<NpyWriter> NpyWriter::prepare(const TensorView& tensor, std::optional<Target> convert_to) {
+  const Target target = convert_to.value_or(tensor.dtype());
+  const DType dtype = target.dtype;
+  TW_TRY(check_writable(tensor, target));
   const auto item_size =
       dtype == DType::string ? padded_string_size(tensor) : Result(element_size(dtype));
   TW_TRY(item_size);
   auto header = format_npy_header(dtype, tensor.shape(), *item_size);
   TW_TRY(header);
 
-  NpyWriter writer(tensor, dtype);
+  NpyWriter writer(tensor, target);
   writer.item_size_ = *item_size;
   writer.header_ = std::move(*header);
   return writer;
@@ -56,7 +57,7 @@ Result<NpyWriter> NpyWriter::prepare(const TensorView& tensor, std::optional<DTy
 Status NpyWriter::write(const Sink& sink) const {
   TW_TRY(sink(bytes_of(header_)));
   if (tensor_.dtype() == DType::string) return write_strings(sink);
-  return write_elements(tensor_, {dtype_}, sink);
+  return write_elements(tensor_, {target_.dtype}, sink, target_.out_of_range);
 }
 
 Status NpyWriter::write_strings(const Sink& sink) const {
@@ -78,7 +79,7 @@ using namespace detail::formats;
 
 Result<std::string> encode_npy(TensorView tensor, const EncodeOptions& options) {
   return guarded([&]() -> Result<std::string> {
-    const auto writer = NpyWriter::prepare(tensor, options.convert_to);
+    const auto writer = NpyWriter::prepare(tensor, target_of(options));
     TW_TRY(writer);
     StringOutput file(writer->size());
     TW_TRY(writer->write([&](Bytes bytes) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "codec/elements/cast.h"
 #include "io/replace_file.h"
 #include "tensorwire/tensor_view.h"
 
@@ -12,7 +13,7 @@ namespace tensorwire::detail::formats {
 /// A tensor that NumPy can hold, ready to be written. It borrows the elements.
 class NpyWriter {
  public:
-  static Result<NpyWriter> prepare(const TensorView& tensor, std::optional<DType> convert_to);
+  static Result<NpyWriter> prepare(const TensorView& tensor, std::optional<Target> convert_to);
 
   std::size_t size() const { return header_.size() + tensor_.shape().element_count() * item_size_; }
 
@@ -22,12 +23,12 @@ class NpyWriter {
   Status write(const Sink& sink) const;
 
  private:
-  NpyWriter(TensorView tensor, DType dtype) : tensor_(std::move(tensor)), dtype_(dtype) {}
+  NpyWriter(TensorView tensor, Target target) : tensor_(std::move(tensor)), target_(target) {}
 
   Status write_strings(const Sink& sink) const;
 
   TensorView tensor_;
-  DType dtype_;
+  Target target_;
   std::size_t item_size_ = 0;
   std::string header_;
 };

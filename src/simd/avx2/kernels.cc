@@ -1,7 +1,7 @@
 #define TENSORWIRE_PRIMITIVES "simd/avx2/primitives.h"
 
 #include "simd/generic/bytes.h"
-#include "simd/generic/floats.h"
+#include "simd/generic/convert.h"
 #include "simd/generic/transpose.h"
 #include "simd/generic/varint_decode.h"
 #include "simd/generic/varint_encode.h"

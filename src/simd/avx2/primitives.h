@@ -46,9 +46,12 @@ TENSORWIRE_INLINE Batch<To> load_widened(const std::byte* in) {
     return std::is_signed_v<From> ? _mm256_cvtepi8_epi32(narrow) : _mm256_cvtepu8_epi32(narrow);
   } else if constexpr (sizeof(To) == 4) {
     return std::is_signed_v<From> ? _mm256_cvtepi16_epi32(narrow) : _mm256_cvtepu16_epi32(narrow);
+  } else if constexpr (sizeof(From) == 1) {
+    return std::is_signed_v<From> ? _mm256_cvtepi8_epi64(narrow) : _mm256_cvtepu8_epi64(narrow);
+  } else if constexpr (sizeof(From) == 2) {
+    return std::is_signed_v<From> ? _mm256_cvtepi16_epi64(narrow) : _mm256_cvtepu16_epi64(narrow);
   } else {
-    static_assert(std::is_same_v<From, std::uint8_t>);
-    return _mm256_cvtepu8_epi64(narrow);
+    return std::is_signed_v<From> ? _mm256_cvtepi32_epi64(narrow) : _mm256_cvtepu32_epi64(narrow);
   }
 }
 
@@ -78,6 +81,13 @@ TENSORWIRE_INLINE U32 interleave_low(U32 a, U32 b) { return _mm256_unpacklo_epi3
 TENSORWIRE_INLINE U32 interleave_high(U32 a, U32 b) { return _mm256_unpackhi_epi32(a, b); }
 TENSORWIRE_INLINE U64 interleave_low(U64 a, U64 b) { return _mm256_unpacklo_epi64(a, b); }
 TENSORWIRE_INLINE U64 interleave_high(U64 a, U64 b) { return _mm256_unpackhi_epi64(a, b); }
+
+/// Reorders bytes so that interleave_low takes the first half of them, and interleave_high the
+/// rest.
+TENSORWIRE_INLINE U8 for_interleaving(U8 bytes) { return _mm256_permute4x64_epi64(bytes, 0xd8); }
+
+/// The low 16 bits of each product.
+TENSORWIRE_INLINE U16 multiply(U16 a, U16 b) { return _mm256_mullo_epi16(a, b); }
 
 /// The low half of each element from `low`, and the high half from `high`.
 TENSORWIRE_INLINE U32 merge_halves(U32 low, U32 high) {

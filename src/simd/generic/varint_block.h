@@ -80,4 +80,54 @@ inline Progress count_varints(const std::byte* in, std::size_t size) {
   return {position + rest.bytes, values + rest.values};
 }
 
+// One byte of a varint, the deciding byte, holds the top bit of the type. A number fits if it ends
+// before that byte, or ends there with no higher bit, or has ones from that bit up to bit 63:
+//
+//   8 bits   ff 01                            255
+//            80 ff ff ff ff ff ff ff ff 01    -128
+//
+// Windows of 64 bytes lie 55 apart, so each varint that starts in a step ends in its window. A
+// window that has any other spelling is left to the scalar kernel.
+inline std::size_t find_wide_varint(const std::byte* in, std::size_t size, unsigned bits) {
+  constexpr std::size_t step = block_size - 9;
+  const unsigned deciding = bits / 7;
+  const U8 high_bits(static_cast<std::uint8_t>(0xff << bits % 7));
+  const U8 below_sign(static_cast<std::uint8_t>((1 << (bits % 7 - 1)) - 1));
+  std::size_t at = 0;
+  for (std::uint64_t inside = 0; size - at >= block_size; at += step) {
+    const auto bytes_where = [&](auto test) {
+      std::uint64_t found = 0;
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < block_size; i += batch_size) {
+        found |= top_bits(as<U8>(test(load_batch(in + at + i)))) << i;
+      }
+      return found;
+    };
+    const std::uint64_t continues = continuation_bits(in + at);
+    const std::uint64_t starts = ~(continues << 1 | inside) & ((std::uint64_t{1} << step) - 1);
+    inside = continues >> (step - 1) & 1;
+    std::uint64_t suspects = starts;
+    if (deciding >= 1) suspects &= continues;
+    if (deciding >= 2) suspects &= continues >> 1;
+    if (deciding >= 4) suspects &= continues >> 2 & continues >> 3;
+    if (suspects == 0) continue;
+    suspects &= ~bytes_where([&](U8 bytes) { return (bytes & high_bits) == U8(0); }) >> deciding;
+    if (suspects == 0) continue;
+    const std::uint64_t signs =
+        bytes_where([&](U8 bytes) { return (bytes | below_sign) == U8(0xff); });
+    const std::uint64_t ones = bytes_where([](U8 bytes) { return bytes == U8(0xff); });
+    const std::uint64_t last = bytes_where([](U8 bytes) { return bytes == U8(1); });
+    // From the byte after the deciding one, a carry runs through the ones to the tenth byte.
+    const std::uint64_t run_starts = suspects << (deciding + 1);
+    const std::uint64_t run_ends = (ones + run_starts) & ~ones;
+    if ((suspects & ~(signs >> deciding & last >> 9)) == 0 && run_ends == suspects << 9) continue;
+    const std::size_t first = at + trailing_zeros(starts);
+    const std::size_t length = at + block_size - first;
+    const std::size_t wide = scalar::find_wide_varint(in + first, length, bits);
+    if (wide != length) return first + wide;
+  }
+  while (at != 0 && at != size && static_cast<unsigned>(in[at - 1]) >= 0x80) ++at;
+  return at + scalar::find_wide_varint(in + at, size - at, bits);
+}
+
 }  // namespace tensorwire::simd::TENSORWIRE_ISA

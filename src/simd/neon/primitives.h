@@ -97,6 +97,10 @@ TENSORWIRE_INLINE U32 interleave_high(U32 a, U32 b) { return vzip2q_u32(a, b); }
 TENSORWIRE_INLINE U64 interleave_low(U64 a, U64 b) { return vzip1q_u64(a, b); }
 TENSORWIRE_INLINE U64 interleave_high(U64 a, U64 b) { return vzip2q_u64(a, b); }
 
+TENSORWIRE_INLINE U8 for_interleaving(U8 bytes) { return bytes; }
+
+TENSORWIRE_INLINE U16 multiply(U16 a, U16 b) { return vmulq_u16(a, b); }
+
 TENSORWIRE_INLINE U32 merge_halves(U32 low, U32 high) { return vbslq_u32(U32(0xffff), low, high); }
 TENSORWIRE_INLINE U64 merge_halves(U64 low, U64 high) {
   return vbslq_u64(U64(0xffffffff), low, high);

@@ -1,7 +1,7 @@
 #include "simd/make_kernels.h"
 #include "simd/scalar/bytes.h"
+#include "simd/scalar/convert.h"
 #include "simd/scalar/crc32c.h"
-#include "simd/scalar/floats.h"
 #include "simd/scalar/transpose.h"
 #include "simd/scalar/varint.h"
 #include "simd/sets.h"

@@ -44,6 +44,16 @@ static inline Progress count_varints(const std::byte* in, std::size_t size) {
   return done;
 }
 
+static inline std::size_t find_wide_varint(const std::byte* in, std::size_t size, unsigned bits) {
+  std::size_t at = 0;
+  std::uint64_t value = 0;
+  while (const std::size_t length = read_varint(in + at, size - at, value)) {
+    if (!fits_either_way(value, bits)) return at;
+    at += length;
+  }
+  return size;
+}
+
 /// Element `index` as it goes on the wire: extended to 64 bits by its own signedness.
 template <class T>
 static inline std::uint64_t wire_value(const std::byte* in, std::size_t index) {

@@ -39,9 +39,12 @@ TENSORWIRE_INLINE Batch<To> load_widened(const std::byte* in) {
     return std::is_signed_v<From> ? _mm_cvtepi8_epi32(narrow) : _mm_cvtepu8_epi32(narrow);
   } else if constexpr (sizeof(To) == 4) {
     return std::is_signed_v<From> ? _mm_cvtepi16_epi32(narrow) : _mm_cvtepu16_epi32(narrow);
+  } else if constexpr (sizeof(From) == 1) {
+    return std::is_signed_v<From> ? _mm_cvtepi8_epi64(narrow) : _mm_cvtepu8_epi64(narrow);
+  } else if constexpr (sizeof(From) == 2) {
+    return std::is_signed_v<From> ? _mm_cvtepi16_epi64(narrow) : _mm_cvtepu16_epi64(narrow);
   } else {
-    static_assert(std::is_same_v<From, std::uint8_t>);
-    return _mm_cvtepu8_epi64(narrow);
+    return std::is_signed_v<From> ? _mm_cvtepi32_epi64(narrow) : _mm_cvtepu32_epi64(narrow);
   }
 }
 
@@ -63,6 +66,10 @@ TENSORWIRE_INLINE U32 interleave_low(U32 a, U32 b) { return _mm_unpacklo_epi32(a
 TENSORWIRE_INLINE U32 interleave_high(U32 a, U32 b) { return _mm_unpackhi_epi32(a, b); }
 TENSORWIRE_INLINE U64 interleave_low(U64 a, U64 b) { return _mm_unpacklo_epi64(a, b); }
 TENSORWIRE_INLINE U64 interleave_high(U64 a, U64 b) { return _mm_unpackhi_epi64(a, b); }
+
+TENSORWIRE_INLINE U8 for_interleaving(U8 bytes) { return bytes; }
+
+TENSORWIRE_INLINE U16 multiply(U16 a, U16 b) { return _mm_mullo_epi16(a, b); }
 
 TENSORWIRE_INLINE U32 merge_halves(U32 low, U32 high) { return _mm_blend_epi16(low, high, 0xaa); }
 TENSORWIRE_INLINE U64 merge_halves(U64 low, U64 high) { return _mm_blend_epi16(low, high, 0xcc); }

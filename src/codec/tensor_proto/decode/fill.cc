@@ -14,8 +14,16 @@ Status put_fixed_runs(const Plan& plan, ElementSink& sink) {
   });
 }
 
+VarintFit fit_of(const Plan& plan) {
+  if (plan.options->lenient) return {};
+  return {.dtype = plan.wire_dtype,
+          .bits = plan.rules().checked_bits(plan.wire_dtype),
+          .is_int32 = traits(plan.wire_dtype).size < 4,
+          .can_be_lenient = true};
+}
+
 Status put_varints(const Plan& plan, ElementSink& sink) {
-  VarintDecoder decoder(sink);
+  VarintDecoder decoder(sink, fit_of(plan));
   TW_TRY(for_each_run(plan.wire, plan.field, plan.runs,
                       [&](const Reader& run) { return decoder.put(run); }));
   const std::size_t found = decoder.found();
@@ -25,11 +33,12 @@ Status put_varints(const Plan& plan, ElementSink& sink) {
 }
 
 [[gnu::noinline]] Status fill_numbers(const Plan& plan, const Placement& to, Filled& filled) {
+  const Target target(plan.dtype, plan.options->out_of_range);
   if (plan.is_stored_array()) {
     return with_stored_values(plan,
-                              [&](const StoredArray& array) { return array.read(plan.dtype, to); });
+                              [&](const StoredArray& array) { return array.read(target, to); });
   }
-  ElementSink sink(plan.coding(), plan.dtype, to, plan.count, plan.whereabouts());
+  ElementSink sink(plan.coding(), target, to, plan.count, plan.whereabouts());
   TW_TRY((plan.field_rule().role == Role::varints ? put_varints : put_fixed_runs)(plan, sink));
   TW_TRY(sink.flush());
   filled.repeated = sink.written() < plan.count;

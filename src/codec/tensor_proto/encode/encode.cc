@@ -19,7 +19,7 @@ auto with_writer(Elements& tensor, const EncodeOptions& options, Use use) {
   return guarded([&]() -> decltype(use(std::declval<TensorWriter&>())) {
     const DialectRules& rules = rules_of(options.dialect);
     const auto payload = ValueWriter::size(tensor, rules, form_of(options.encoding, tensor.dtype()),
-                                           options.convert_to);
+                                           target_of(options));
     TW_TRY(payload);
 
     std::string name;

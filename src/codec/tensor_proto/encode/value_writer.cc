@@ -33,7 +33,7 @@ Form form_of(Encoding encoding, DType dtype) {
 }
 
 Result<ValueWriter> ValueWriter::size(const TensorView& tensor, const DialectRules& rules,
-                                      Form form, std::optional<DType> convert_to) {
+                                      Form form, std::optional<Target> convert_to) {
   ValueWriter payload(tensor.shape(), rules, tensor.dtype(), convert_to);
   payload.tensor_ = &tensor;
   TW_TRY(payload.plan(form));
@@ -41,7 +41,7 @@ Result<ValueWriter> ValueWriter::size(const TensorView& tensor, const DialectRul
 }
 
 Result<ValueWriter> ValueWriter::size(Gather& elements, const DialectRules& rules, Form form,
-                                      std::optional<DType> convert_to) {
+                                      std::optional<Target> convert_to) {
   ValueWriter payload(elements.shape(), rules, elements.dtype(), convert_to);
   payload.gather_ = &elements;
   TW_TRY(payload.plan(form));
@@ -87,12 +87,15 @@ std::size_t ValueWriter::framed_size() const {
   return is_framed() ? field_size(field_, size_) : size_;
 }
 
-Status ValueWriter::check_elements() const {
+Status ValueWriter::check_elements() {
   const DType from = cast_.from();
   if (tensor_ != nullptr) TW_TRY(check_sub_byte_elements(from, tensor_->bytes()));
   const bool checks_blocks = gather_ != nullptr && traits(from).is_sub_byte();
-  if (!checks_blocks && !cast_.can_fail()) return {};
+  if (!checks_blocks && !cast_.changes()) return {};
   const std::size_t total = shape().element_count();
+  TW_TRY(cast_.look_ahead(
+      total, [&](std::size_t first, std::size_t count) { return stored(first, count); }));
+  if (!checks_blocks && !cast_.can_fail()) return {};
   alignas(64) ElementBlock block;
   for (std::size_t first = 0; first < total; first += block_elements) {
     const std::size_t count = std::min(block_elements, total - first);

@@ -27,11 +27,11 @@ class ValueWriter {
  public:
   /// Makes every check, so that writing cannot fail.
   static Result<ValueWriter> size(const TensorView& tensor, const DialectRules& rules, Form form,
-                                  std::optional<DType> convert_to);
+                                  std::optional<Target> convert_to);
 
   /// The same for elements that do not lie in row-major order.
   static Result<ValueWriter> size(Gather& elements, const DialectRules& rules, Form form,
-                                  std::optional<DType> convert_to);
+                                  std::optional<Target> convert_to);
 
   const DialectRules& rules() const { return *rules_; }
   DType dtype() const { return cast_.to(); }
@@ -53,7 +53,7 @@ class ValueWriter {
   void write(WireOutput& out, const std::shared_ptr<const void>& owner) const;
 
  private:
-  ValueWriter(const Shape& shape, const DialectRules& rules, DType from, std::optional<DType> to)
+  ValueWriter(const Shape& shape, const DialectRules& rules, DType from, std::optional<Target> to)
       : shape_(&shape), rules_(&rules), cast_(from, to.value_or(from)) {}
 
   Status plan(Form form);
@@ -62,7 +62,7 @@ class ValueWriter {
 
   Role role() const { return rules_->field(field_).role; }
   std::size_t framed_size() const;
-  Status check_elements() const;
+  Status check_elements();
   void choose(std::uint32_t field, std::size_t count);
   std::size_t count_without_tail() const;
 
