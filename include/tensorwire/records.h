@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 
 #include "tensorwire/input.h"
 #include "tensorwire/result.h"
@@ -18,16 +19,23 @@ class RecordOutput;
 struct RecordAccess;
 }  // namespace detail::formats
 
-/// What wraps the whole file. TensorFlow calls the last two GZIP and ZLIB.
-enum class Compression : std::uint8_t { none, gzip, zlib };
+/// What wraps the whole file. TensorFlow calls the last three GZIP, ZLIB and SNAPPY.
+enum class Compression : std::uint8_t { none, gzip, zlib, snappy };
+
+/// The enumerator's name.
+TENSORWIRE_API std::string_view to_string(Compression compression) noexcept;
 
 struct RecordReadOptions {
-  /// A longer record is `limit_exceeded`. The default is the most that a protobuf message holds.
+  /// A longer record is `limit_exceeded`, before any memory is taken for it. The default is the
+  /// most that a protobuf message holds.
   std::size_t max_record_bytes = INT32_MAX;
 };
 
 struct RecordWriteOptions {
   Compression compression = Compression::none;
+  /// Adds to the file in place, as a log needs. The file is read first: it must end on a whole
+  /// record and have this compression, which cannot be zlib. One that does not exist is made.
+  bool append = false;
 };
 
 /// Reads a file or a pipe from start to end, in memory for one record or one batch.
@@ -61,8 +69,9 @@ class TENSORWIRE_API RecordReader {
   std::unique_ptr<detail::formats::RecordParser> parser_;
 };
 
-/// Writes a file that appears, whole, when close() succeeds. A writer that fails or is dropped
-/// leaves the path as it was. A pipe or a device is written in place.
+/// Writes to NAME.partial, which becomes NAME when close() succeeds. A writer that fails or is
+/// dropped leaves the old file as it was, and its own whole records in NAME.partial. A pipe or a
+/// device is written in place.
 class TENSORWIRE_API RecordWriter {
  public:
   static Result<RecordWriter> create(const std::filesystem::path& path,
@@ -75,8 +84,16 @@ class TENSORWIRE_API RecordWriter {
   /// Adds one record. After a failure, every call gives that error.
   Result<void> write(Input record);
 
-  /// Every later call is an error.
+  /// Hands the records so far to the system, so that they can be read, and outlive a killed
+  /// process. It does not wait for the disk.
+  Result<void> flush();
+
+  /// Waits for the disk. Every later call is an error.
   Result<void> close();
+
+  /// Throws away all that this writer has written, also after a failure. Every later call is an
+  /// error.
+  Result<void> discard();
 
  private:
   explicit RecordWriter(std::unique_ptr<detail::formats::RecordOutput> output) noexcept;

@@ -8,15 +8,22 @@ target_compile_options(records_reference PRIVATE -Wall -Wextra $<$<NOT:$<CONFIG:
 target_include_directories(records_reference
   PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(records_reference
-  PUBLIC tensorwire::protobuf tensorwire::protos tensorwire::records number_messages ZLIB::ZLIB)
+  PUBLIC tensorwire::protobuf tensorwire::protos tensorwire::records number_messages ZLIB::ZLIB
+    Snappy::snappy)
 
 tensorwire_test_program(records_tests
   SOURCES ../codec/main.cc conformance_test.cc example_test.cc field_test.cc packed_test.cc
-    records_test.cc
+    record_writer_test.cc records_test.cc
   LIBRARIES records_reference)
 if(TARGET tensorwire::eigen)
   target_sources(records_tests PRIVATE field_eigen_test.cc)
   target_link_libraries(records_tests PRIVATE tensorwire::eigen)
+endif()
+
+if(TARGET tensorwire::weights)
+  tensorwire_test_program(zip_member_tests SOURCES zip_member_test.cc
+    LIBRARIES records_reference tensorwire::weights)
+  add_test(NAME records.zip_member COMMAND zip_member_tests)
 endif()
 
 # Every set that the codec's tests run on.

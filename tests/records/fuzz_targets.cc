@@ -100,6 +100,21 @@ Reading read_content(const std::string& content, std::size_t head, std::size_t b
   return read_all(reader, batch_size);
 }
 
+// The content of one whole gzip member, unless it is large.
+std::optional<std::string> inflated_by_zlib(std::string member) {
+  std::string plain(1 << 16, '\0');
+  z_stream stream{};
+  inflateInit2(&stream, 31);
+  stream.next_in = reinterpret_cast<Bytef*>(member.data());
+  stream.avail_in = static_cast<uInt>(member.size());
+  stream.next_out = reinterpret_cast<Bytef*>(plain.data());
+  stream.avail_out = static_cast<uInt>(plain.size());
+  const bool is_whole = inflate(&stream, Z_FINISH) == Z_STREAM_END && stream.avail_in == 0;
+  plain.resize(stream.total_out);
+  inflateEnd(&stream);
+  return is_whole ? std::optional(plain) : std::nullopt;
+}
+
 std::string check_records(const std::string& content) {
   const auto [records, is_whole] = plain_records(content);
   const auto kind = detail::formats::sniff_records(detail::bytes_of(content));
@@ -109,12 +124,19 @@ std::string check_records(const std::string& content) {
   if (batched.records != single.records || batched.error.has_value() != single.error.has_value()) {
     return "batches differ";
   }
+  if (const auto plain = inflated_by_zlib(content); plain && kind == Compression::gzip) {
+    const auto [inside, ends_well] = plain_records(*plain);
+    if (single.records != inside || single.error.has_value() == ends_well) {
+      return "zlib finds other records";
+    }
+  }
   if (kind.value_or(Compression::none) != Compression::none) return "";
   if (single.records != records || single.error.has_value() == is_whole)
     return "the records differ";
 
   if (content.size() < 12) return "";
-  const auto wrapper = content.size() % 2 == 0 ? Compression::gzip : Compression::zlib;
+  // Only a sound first header shows that a file is Snappy.
+  const Compression wrapper = compressions[1 + content.size() % (kind ? 3 : 2)];
   const Reading inflated = read_content(compressed(content, wrapper), 0, 0);
   return inflated.records == records && inflated.error.has_value() != is_whole
              ? ""
@@ -128,7 +150,7 @@ std::string generate_for_records(std::uint64_t seed) {
   std::string file = framed(records);
   // No mutation would find the checksum of a false length.
   if (random() % 4 == 0) file += record_header(random() >> random() % 64) + "data";
-  const auto compression = static_cast<Compression>(random() % 3);
+  const auto compression = compressions[random() % compressions.size()];
   const std::size_t cut = compression == Compression::gzip ? random() % (file.size() + 1) : 0;
   return (cut == 0 ? "" : compressed(file.substr(0, cut), compression)) +
          compressed(file.substr(cut), compression);

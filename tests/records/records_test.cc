@@ -1,11 +1,10 @@
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
-#include <csignal>
 #include <random>
 #include <thread>
 
+#include "formats/tfrecord/inflater.h"
 #include "formats/tfrecord/reader.h"
 #include "records/tfrecord.h"
 #include "support/assertions.h"
@@ -15,27 +14,6 @@
 
 namespace tensorwire::test {
 namespace {
-
-constexpr std::array compressions = {Compression::none, Compression::gzip, Compression::zlib};
-
-// Of sizes on both sides of every buffer's.
-std::vector<std::string> mixed_records(std::size_t count, unsigned widest_bits) {
-  std::mt19937_64 random(count);
-  std::vector<std::string> records(count);
-  for (std::string& record : records) {
-    record.resize(random() % (std::size_t{1} << random() % (widest_bits + 1)));
-    for (std::size_t i = 0; i < record.size(); i += 1 + i / 64)
-      record[i] = static_cast<char>(random());
-  }
-  return records;
-}
-
-void write_records(const std::filesystem::path& path, const std::vector<std::string>& records,
-                   Compression compression = Compression::none) {
-  RecordWriter writer = RecordWriter::create(path, {compression}).value();
-  for (const std::string& record : records) writer.write(record).value();
-  writer.close().value();
-}
 
 class Pipe {
  public:
@@ -84,7 +62,9 @@ TEST_F(Records, OfEverySizeComeBackInEveryCompressionAndBatchSize) {
       for (const std::size_t batch_size :
            {std::size_t{0}, std::size_t{3}, std::size_t{100}, SIZE_MAX}) {
         RecordReader reader = RecordReader::open(scratch / "file").value();
-        EXPECT_EQ(reader.compression(), compression);
+        // A Snappy file of no records has no bytes.
+        const bool is_empty = records.empty() && compression == Compression::snappy;
+        EXPECT_EQ(reader.compression(), is_empty ? Compression::none : compression);
         const Reading reading = read_all(reader, batch_size);
         EXPECT_FALSE(reading.error);
         EXPECT_TRUE(reading.records == records);
@@ -168,10 +148,81 @@ TEST_F(Records, AnErrorStaysAndNamesTheFile) {
 }
 
 TEST_F(Records, LongerThanTheLimitAreRefused) {
-  const auto path = scratch.write("file", framed({"four", "five!"}));
-  RecordReader reader = RecordReader::open(path, {.max_record_bytes = 4}).value();
-  EXPECT_TRUE(succeeded(reader.next()));
-  EXPECT_TRUE(refused(reader.next(), ErrorCode::limit_exceeded, "max_record_bytes"));
+  for (const Compression compression : compressions) {
+    const auto path = scratch.write("file", compressed(framed({"four", "five!"}), compression));
+    RecordReader reader = RecordReader::open(path, {.max_record_bytes = 4}).value();
+    EXPECT_TRUE(succeeded(reader.next()));
+    const auto second = reader.next();
+    ASSERT_TRUE(refused(second, ErrorCode::limit_exceeded, "max_record_bytes"));
+    EXPECT_EQ(second.error().option, Option::max_record_bytes);
+    EXPECT_TRUE(second.error().message_with("--max").ends_with("but --max is 4"));
+  }
+}
+
+TEST_F(Records, SnappyBlocksMayHaveAnySizeWithinTheLimit) {
+  const std::vector<std::string> records = {"small", std::string(600'000, 'x'), ""};
+  const std::string plain = framed(records);
+  const auto path = scratch.write("file", snappy_block(plain.substr(0, 33)) + snappy_block("") +
+                                              snappy_block(plain.substr(33)));
+  EXPECT_TRUE(read_all(path).records == records);
+  RecordReader limited =
+      RecordReader::open(scratch.write("one", snappy_block(plain)), {1000}).value();
+  EXPECT_TRUE(refused(limited.next(), ErrorCode::limit_exceeded, "Snappy block"));
+
+  const std::string first = snappy_block(framed({"first"}));
+  const std::string whole = first + snappy_block(framed({"second"}));
+  for (std::size_t size = first.size() + 1; size < whole.size(); ++size) {
+    const Reading reading = read_content(whole.substr(0, size));
+    EXPECT_EQ(reading.records.size(), 1U);
+    EXPECT_TRUE(refused(Result<void>(reading.error.value()), ErrorCode::malformed, "ends before"));
+  }
+}
+
+TEST_F(Records, OfADamagedGzipStreamComeUpToTheFaultWhichIsNamed) {
+  const auto records = mixed_records(300, 9);
+  const std::string whole = compressed(framed(records), Compression::gzip);
+  const auto changed = [&](std::size_t at) {
+    return std::string(whole).replace(at, 1, 1, static_cast<char>(whole[at] ^ 0x40));
+  };
+  // A stored block of all the records, and then a block of the type that does not exist.
+  const auto size = static_cast<std::uint16_t>(framed(records).size());
+  const std::string bad_block = whole.substr(0, 10) + '\0' +
+                                raw<std::uint16_t>({size, static_cast<std::uint16_t>(~size)}) +
+                                framed(records) + "\x07 and more";
+  for (const auto& [content, why] : {std::pair(changed(whole.size() - 8), "incorrect data check"),
+                                     {changed(whole.size() - 1), "incorrect length check"},
+                                     {whole + changed(3), "unknown header flags set"},
+                                     {bad_block, "invalid block type"}}) {
+    const Reading reading = read_content(content);
+    EXPECT_TRUE(reading.records == records) << why;
+    EXPECT_TRUE(refused(Result<void>(reading.error.value()), ErrorCode::malformed,
+                        std::string("the gzip stream is damaged: ") + why));
+  }
+}
+
+TEST(Inflater, TakesAStreamInPiecesOfAnySize) {
+  using detail::formats::Inflater;
+  const std::string plain = framed(mixed_records(200, 12));
+  // The header has an extra field and a name.
+  const std::string gzip = std::string("\x1f\x8b\x08\x0c\0\0\0\0\0\3\2\0hiname\0", 19) +
+                           compressed(plain, Compression::gzip).substr(10);
+  for (const std::size_t piece : {1, 2, 3, 7, 8, 9, 1000, 1 << 20}) {
+    for (const auto wrapper : {Inflater::Wrapper::gzip, Inflater::Wrapper::zlib}) {
+      const bool is_gzip = wrapper == Inflater::Wrapper::gzip;
+      const std::string stream = is_gzip ? gzip + gzip : compressed(plain, Compression::zlib);
+      Inflater inflater(wrapper);
+      std::vector<std::byte> out(1 + piece * 37 % 5000);
+      std::string found;
+      for (std::size_t at = 0; at < stream.size(); at += piece) {
+        Bytes in = detail::bytes_of(std::string_view(stream).substr(at, piece));
+        while (const std::size_t size = inflater.inflate(in, out)) {
+          found += text_of(Bytes(out).first(size));
+        }
+      }
+      EXPECT_TRUE(inflater.has_ended()) << piece;
+      EXPECT_TRUE(found == (is_gzip ? plain + plain : plain)) << piece;
+    }
+  }
 }
 
 TEST_F(Records, AreToldFromOtherFilesByTheirStart) {
@@ -208,22 +259,6 @@ TEST_F(Records, OneThatHasArrivedIsGivenWithoutWaitingForMore) {
   EXPECT_EQ(text_of(reader.next().value().value()), "first");
 }
 
-TEST_F(Records, AppearOnlyWhenTheWriterIsClosed) {
-  const auto path = scratch.write("file", "old");
-  for (const Compression compression : compressions) {
-    RecordWriter dropped = RecordWriter::create(path, {compression}).value();
-    ASSERT_TRUE(succeeded(dropped.write(std::string(1 << 20, 'x'))));
-  }
-  EXPECT_EQ(names_in(scratch.path()), std::set<std::string>{"file"});
-  RecordWriter writer = RecordWriter::create(path).value();
-  ASSERT_TRUE(succeeded(writer.write(std::string("new"))));
-  EXPECT_EQ(file_content(path), "old");
-  ASSERT_TRUE(succeeded(writer.close()));
-  EXPECT_EQ(file_content(path), framed({"new"}));
-  EXPECT_TRUE(refused(writer.write({}), ErrorCode::io, "closed"));
-  EXPECT_TRUE(refused(RecordWriter::create(scratch / "no/folder"), ErrorCode::io, "no/folder"));
-}
-
 TEST_F(Records, AMovedFromReaderOrWriterGivesErrors) {
   RecordWriter writer = RecordWriter::create(scratch / "file").value();
   RecordWriter other_writer = std::move(writer);
@@ -241,22 +276,6 @@ TEST_F(Records, AMovedFromReaderOrWriterGivesErrors) {
 
 using RecordsDeathTest = Records;
 
-TEST_F(RecordsDeathTest, AWriterThatFailsLeavesTheOldFileAndStaysFailed) {
-  const auto path = scratch.write("file", "old");
-  const auto run = [&] {
-    const rlimit cap{1 << 16, 1 << 16};
-    std::signal(SIGXFSZ, SIG_IGN);
-    setrlimit(RLIMIT_FSIZE, &cap);
-    RecordWriter writer = RecordWriter::create(path).value();
-    const bool failed =
-        !writer.write(std::string(1 << 22, 'x')) && !writer.write({}) && !writer.close();
-    std::_Exit(failed ? 0 : 1);
-  };
-  EXPECT_EXIT(run(), testing::ExitedWithCode(0), "");
-  EXPECT_EQ(file_content(path), "old");
-  EXPECT_EQ(names_in(scratch.path()), std::set<std::string>{"file"});
-}
-
 TEST_F(RecordsDeathTest, AClaimedLengthTakesNoMemory) {
   if (sanitized) GTEST_SKIP() << no_room_for_sanitizers;
   for (const Compression compression : compressions) {
@@ -264,6 +283,17 @@ TEST_F(RecordsDeathTest, AClaimedLengthTakesNoMemory) {
         scratch.write("file", compressed(record_header(INT32_MAX) + "data", compression));
     expect_within_memory(4 << 20,
                          [&] { return read_all(path).error->code == ErrorCode::malformed; });
+  }
+}
+
+TEST_F(RecordsDeathTest, ACompressedRecordAboveTheLimitTakesNoMemory) {
+  if (sanitized) GTEST_SKIP() << no_room_for_sanitizers;
+  for (const Compression compression : {Compression::gzip, Compression::snappy}) {
+    write_records(scratch / "file", {std::string(16 << 20, 'x')}, compression);
+    expect_within_memory(4 << 20, [&] {
+      RecordReader reader = RecordReader::open(scratch / "file", {1 << 20}).value();
+      return read_all(reader).error->code == ErrorCode::limit_exceeded;
+    });
   }
 }
 

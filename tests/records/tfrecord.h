@@ -1,10 +1,13 @@
 #pragma once
 
+#include <snappy.h>
 #include <zlib.h>
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <optional>
+#include <random>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,8 +48,15 @@ inline std::string framed(const std::vector<std::string>& records) {
   return file;
 }
 
+inline std::string snappy_block(std::string_view plain) {
+  std::string block;
+  snappy::Compress(plain.data(), plain.size(), &block);
+  return raw<std::uint32_t>({__builtin_bswap32(static_cast<std::uint32_t>(block.size()))}) + block;
+}
+
 inline std::string compressed(std::string plain, Compression compression) {
   if (compression == Compression::none) return plain;
+  if (compression == Compression::snappy) return snappy_block(plain);
   z_stream stream{};
   deflateInit2(&stream, 1, Z_DEFLATED, compression == Compression::gzip ? 31 : 15, 8, 0);
   std::string file(deflateBound(&stream, plain.size()), '\0');
@@ -62,6 +72,29 @@ inline std::string compressed(std::string plain, Compression compression) {
 
 inline std::string text_of(Bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+inline constexpr std::array compressions = {Compression::none, Compression::gzip, Compression::zlib,
+                                            Compression::snappy};
+
+// Of sizes on both sides of every buffer's.
+inline std::vector<std::string> mixed_records(std::size_t count, unsigned widest_bits) {
+  std::mt19937_64 random(count);
+  std::vector<std::string> records(count);
+  for (std::string& record : records) {
+    record.resize(random() % (std::size_t{1} << random() % (widest_bits + 1)));
+    for (std::size_t i = 0; i < record.size(); i += 1 + i / 64)
+      record[i] = static_cast<char>(random());
+  }
+  return records;
+}
+
+inline void write_records(const std::filesystem::path& path,
+                          const std::vector<std::string>& records,
+                          Compression compression = Compression::none) {
+  RecordWriter writer = RecordWriter::create(path, {compression}).value();
+  for (const std::string& record : records) writer.write(record).value();
+  writer.close().value();
 }
 
 /// All that a reader gives.

@@ -3,10 +3,12 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <atomic>
 #include <vector>
 
 #include "core/memory.h"
 #include "formats/npz/npz.h"
+#include "formats/tfrecord/inflater.h"
 
 namespace tensorwire::detail::formats {
 namespace {
@@ -29,49 +31,46 @@ class StoredMember final : public ByteSource {
   ZipRange range_;
 };
 
-class MemberInflater {
+// A place in a deflated member, from which inflating can go on.
+class MemberCursor {
  public:
-  MemberInflater(const ByteSource& archive, const ZipRange& range, std::size_t wanted)
-      : archive_(archive),
-        next_(range.offset),
-        end_(range.offset + range.stored_size),
-        input_(std::clamp<std::size_t>(wanted, 1024, 128 << 10)) {
-    if (inflateInit2(&stream_, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
-  }
-  MemberInflater(const MemberInflater&) = delete;
-  MemberInflater& operator=(const MemberInflater&) = delete;
-  ~MemberInflater() { inflateEnd(&stream_); }
+  MemberCursor(std::uint64_t member, const ZipRange& range)
+      : member_(member), next_(range.offset), end_(range.offset + range.stored_size) {}
 
-  Status fill(std::span<std::byte> out) {
-    stream_.next_out = reinterpret_cast<Bytef*>(out.data());
-    stream_.avail_out = static_cast<uInt>(out.size());
-    while (stream_.avail_out != 0) {
-      if (stream_.avail_in == 0) TW_TRY(refill());
-      const int outcome = inflate(&stream_, Z_NO_FLUSH);
-      if (outcome == Z_OK || (outcome == Z_STREAM_END && stream_.avail_out == 0)) continue;
-      if (outcome == Z_MEM_ERROR) throw std::bad_alloc();
-      return fail(ErrorCode::malformed, next_ - stream_.avail_in, "the deflated data is damaged: ",
-                  stream_.msg != nullptr ? stream_.msg : "it ends too soon");
+  std::uint64_t member() const { return member_; }
+  std::size_t position() const { return position_; }
+
+  /// `goal` is the position at which the caller will stop, so that a header costs a small read.
+  Status fill(const ByteSource& archive, std::span<std::byte> out, std::size_t goal) {
+    while (!out.empty()) {
+      const std::size_t size = inflater_.inflate(unread_, out);
+      out = out.subspan(size);
+      position_ += size;
+      if (size != 0) continue;
+      if (inflater_.fault() != nullptr || inflater_.has_ended() || next_ == end_) {
+        return fail(ErrorCode::malformed, next_ - unread_.size(), "the deflated data is damaged: ",
+                    inflater_.fault() != nullptr ? inflater_.fault() : "it ends too soon");
+      }
+      input_.resize(std::min(std::clamp<std::size_t>(goal, 512, 128 << 10), end_ - next_));
+      TW_TRY(archive.read(std::exchange(next_, next_ + input_.size()), input_));
+      unread_ = input_;
     }
     return {};
   }
 
  private:
-  Status refill() {
-    const std::size_t size = std::min(input_.size(), end_ - next_);
-    stream_.next_in = reinterpret_cast<Bytef*>(input_.data());
-    stream_.avail_in = static_cast<uInt>(size);
-    return archive_.read(std::exchange(next_, next_ + size), {input_.data(), size});
-  }
-
-  const ByteSource& archive_;
-  std::size_t next_;
+  std::uint64_t member_;
+  std::size_t position_ = 0;  // in the inflated bytes
+  std::size_t next_;          // in the archive, as is end_
   std::size_t end_;
   std::vector<std::byte> input_;
-  z_stream stream_{};
+  Bytes unread_;  // of input_
+  Inflater inflater_{Inflater::Wrapper::none};
 };
 
-// Each read inflates from the start, which costs little: only a header comes before the values.
+// Deflated data can only be read from its start. So each thread keeps the cursors at which its last
+// few reads stopped, and ascending ranges of a member cost one pass in all. A cursor in every
+// member would take 200 KiB for each of them, and need a lock.
 class DeflatedMember final : public ByteSource {
  public:
   DeflatedMember(std::shared_ptr<const ByteSource> archive, const ZipRange& range)
@@ -81,27 +80,56 @@ class DeflatedMember final : public ByteSource {
   bool can_seek() const override { return false; }
 
   Status pour(std::size_t offset, std::size_t size, ByteSink& sink) const override {
-    constexpr std::size_t largest_step = 1 << 20;
+    constexpr std::size_t largest_step = 256 << 10;
     if (size == 0) return {};
-    MemberInflater inflater(*archive_, range_, offset + size);
-    std::vector<std::byte> skipped(std::min(offset, largest_step));
-    for (; offset != 0; offset -= skipped.size()) {
-      skipped.resize(std::min(offset, skipped.size()));
-      TW_TRY(inflater.fill(skipped));
+    const std::size_t goal = offset + size;
+    MemberCursor cursor = take_cursor(offset);
+    std::vector<std::byte> skipped;
+    while (cursor.position() != offset) {
+      skipped.resize(std::min(offset - cursor.position(), largest_step));
+      TW_TRY(cursor.fill(*archive_, skipped, goal));
     }
-    while (size != 0) {
+    while (cursor.position() != goal) {
       const std::span<std::byte> room = sink.room();
-      const std::size_t step = std::min({room.size(), size, largest_step});
-      TW_TRY(inflater.fill(room.first(step)));
+      const std::size_t step = std::min({room.size(), goal - cursor.position(), largest_step});
+      TW_TRY(cursor.fill(*archive_, room.first(step), goal));
       TW_TRY(sink.commit(step));
-      size -= step;
     }
+    if (goal != range_.size) keep_cursor(std::move(cursor));
     return {};
   }
 
  private:
+  static std::vector<MemberCursor>& kept_cursors() {
+    thread_local std::vector<MemberCursor> cursors;  // the latest last
+    return cursors;
+  }
+
+  MemberCursor take_cursor(std::size_t offset) const {
+    std::vector<MemberCursor>& kept = kept_cursors();
+    auto best = kept.end();
+    for (auto cursor = kept.begin(); cursor != kept.end(); ++cursor) {
+      if (cursor->member() != number_ || cursor->position() > offset) continue;
+      if (best == kept.end() || cursor->position() > best->position()) best = cursor;
+    }
+    if (best == kept.end()) return {number_, range_};
+    MemberCursor taken = std::move(*best);
+    kept.erase(best);
+    return taken;
+  }
+
+  static void keep_cursor(MemberCursor cursor) {
+    constexpr std::size_t most_kept = 4;
+    std::vector<MemberCursor>& kept = kept_cursors();
+    if (kept.size() == most_kept) kept.erase(kept.begin());
+    kept.push_back(std::move(cursor));
+  }
+
+  static inline std::atomic<std::uint64_t> members_made = 0;
+
   std::shared_ptr<const ByteSource> archive_;
   ZipRange range_;
+  std::uint64_t number_ = members_made++;  // unlike an address, it is never used again
 };
 
 std::uint32_t extend_by_zlib(std::uint32_t crc, const std::byte* in, std::size_t size) {

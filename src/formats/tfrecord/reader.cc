@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/memory.h"
-#include "formats/tfrecord/compression.h"
 #include "formats/tfrecord/framing.h"
+#include "formats/tfrecord/record_source.h"
 
 namespace tensorwire {
 namespace detail::formats {
@@ -107,8 +107,8 @@ class RecordParser {
       return cut_after(*file_size - std::min(*file_size, offset_));
     }
     if (too_long) {
-      return fail(ErrorCode::limit_exceeded, 0, "it claims ", size,
-                  " bytes, but RecordReadOptions::max_record_bytes is ", options_.max_record_bytes);
+      return fail(ErrorCode::limit_exceeded, 0, "it claims ", size, " bytes, but ",
+                  Option::max_record_bytes, " is ", options_.max_record_bytes);
     }
     TW_TRY(read_up_to(whole, file_size.has_value()));
     return held() < whole ? Status(cut_after(held())) : Status();
@@ -122,7 +122,7 @@ class RecordParser {
       if (end_ == capacity_of(buffer_) || (certain && size > capacity_of(buffer_) - at_)) {
         TW_TRY(grow(certain ? at_ + size : 0));
       }
-      // Stopping just after a large record leaves next to nothing to move.
+      // Stopping just after a large record leaves next to nothing to move to the front.
       const std::size_t wanted =
           size > few_bytes ? saturating_add(size - held(), record_header_size) : read_size;
       const auto count =
@@ -184,8 +184,10 @@ struct RecordAccess {
 
 std::optional<Compression> sniff_records(Bytes head) {
   if (starts_with_record_header(head)) return Compression::none;
-  if (compression_of(head) == Compression::none) return std::nullopt;
-  auto source = RecordSource::open(std::nullopt, head);
+  const Compression compression = compression_of(head);
+  if (compression == Compression::none) return std::nullopt;
+  if (compression == Compression::snappy) return compression;  // It is told by that header alone.
+  auto source = RecordSource::open(std::nullopt, head, {});
   if (!source) return std::nullopt;
   std::array<std::byte, record_header_size> header{};
   for (std::size_t size = 0; size < header.size();) {
@@ -200,7 +202,7 @@ std::optional<Compression> sniff_records(Bytes head) {
 Result<RecordReader> open_records(File file, Bytes head, std::string name,
                                   const RecordReadOptions& options) {
   return guarded([&]() -> Result<RecordReader> {
-    auto source = RecordSource::open(std::move(file), head);
+    auto source = RecordSource::open(std::move(file), head, options);
     if (!source && !name.empty()) return in_context(name, std::move(source).error());
     TW_TRY(source);
     return RecordAccess::reader(
@@ -216,6 +218,16 @@ Error no_reader() { return fail(ErrorCode::io, 0, "the reader has been moved fro
 }  // namespace detail::formats
 
 using namespace detail::formats;
+
+std::string_view to_string(Compression compression) noexcept {
+  switch (compression) {
+    case Compression::none: return "none";
+    case Compression::gzip: return "gzip";
+    case Compression::zlib: return "zlib";
+    case Compression::snappy: return "snappy";
+  }
+  return "unknown";
+}
 
 RecordReader::RecordReader(std::unique_ptr<RecordParser> parser) noexcept
     : parser_(std::move(parser)) {}

@@ -1,28 +1,26 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "formats/tfrecord/inflater.h"
 #include "io/file.h"
-#include "io/replace_file.h"
 #include "tensorwire/records.h"
-
-struct z_stream_s;
 
 namespace tensorwire::detail::formats {
 
-/// What a file's first record_header_size bytes say. A plain file can start with the magic bytes of
-/// either kind, so a sound header comes first.
+/// What a file's first bytes say. A plain file can start with the magic bytes of gzip or zlib, so a
+/// sound header comes first.
 Compression compression_of(Bytes head);
 
-/// A file's bytes in order, inflated if it is compressed.
+/// A file's bytes in order, decompressed if need be.
 class RecordSource {
  public:
   /// `head` has been read from the file already. With no file, it is all there is.
-  static Result<RecordSource> open(std::optional<File> file, Bytes head);
+  static Result<RecordSource> open(std::optional<File> file, Bytes head,
+                                   const RecordReadOptions& options);
 
   Compression compression() const { return compression_; }
 
@@ -34,37 +32,23 @@ class RecordSource {
   Result<std::size_t> read_some(std::span<std::byte> out);
 
  private:
-  explicit RecordSource(std::optional<File> file) : file_(std::move(file)) {}
+  RecordSource(std::optional<File> file, const RecordReadOptions& options)
+      : file_(std::move(file)), options_(options) {}
 
   Result<std::size_t> read_file(std::span<std::byte> out) const;
-  Status refill();
+  Result<bool> hold(std::size_t size);
   Result<std::size_t> inflate_some(std::span<std::byte> out);
+  Result<bool> read_snappy_block();
   Error damaged(const char* why) const;
 
   std::optional<File> file_;
+  RecordReadOptions options_;
   Compression compression_ = Compression::none;
   std::vector<std::byte> input_;
   Bytes unread_;  // of input_
-  std::shared_ptr<z_stream_s> stream_;
-  int status_ = 0;  // zlib's last
-  bool may_hold_output_ = false;
-};
-
-/// Compresses bytes on their way to a file.
-class Deflater {
- public:
-  static Result<Deflater> create(Compression compression);
-
-  Status write(Bytes bytes, OutputFile& file);
-  Status finish(OutputFile& file);
-
- private:
-  Deflater() = default;
-
-  Status run(Bytes bytes, int flush, OutputFile& file);
-
-  std::shared_ptr<z_stream_s> stream_;
-  std::vector<std::byte> output_;
+  std::optional<Inflater> inflater_;
+  std::vector<std::byte> block_;  // the last Snappy block, decompressed
+  Bytes block_left_;
 };
 
 }  // namespace tensorwire::detail::formats

@@ -1,0 +1,177 @@
+#include "formats/tfrecord/inflater.h"
+
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+namespace tensorwire::detail::formats {
+
+// ISA-L gets the deflated data alone. Its own reader of headers goes wrong when one arrives in two
+// pieces, and checks less than zlib's, so zlib reads the header and we read the trailer.
+class Inflater::Stream {
+ public:
+  explicit Stream(Wrapper wrapper) : wrapper_(wrapper) {
+    const int window_bits = MAX_WBITS + (wrapper == Wrapper::gzip ? 16 : 0);
+    if (wrapper != Wrapper::none && inflateInit2(&header_, window_bits) != Z_OK) {
+      throw std::bad_alloc();
+    }
+    start_member();
+  }
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream() {
+    if (wrapper_ != Wrapper::none) inflateEnd(&header_);
+  }
+
+  std::size_t run(Bytes& in, std::span<std::byte> out) {
+    while (fault_ == nullptr) {
+      if (part_ == Part::data) {
+        const std::size_t size = read_data(in, out);
+        if (size != 0 || (part_ == Part::data && in.empty())) return size;
+      } else if (in.empty() || wrapper_ == Wrapper::none) {
+        return 0;
+      } else if (part_ == Part::header) {
+        read_header(in);
+      } else if (part_ == Part::trailer) {
+        read_trailer(in);
+      } else if (wrapper_ == Wrapper::gzip && in.front() == std::byte{0x1f}) {
+        inflateReset(&header_);
+        start_member();
+      } else {
+        fault_ = bytes_follow;
+      }
+    }
+    return take_held_output(out);
+  }
+
+  bool has_ended() const { return part_ == Part::end && fault_ == nullptr; }
+  const char* fault() const { return fault_; }
+
+ private:
+  enum class Part : std::uint8_t { header, data, trailer, end };
+
+  static constexpr const char* bytes_follow = "other bytes follow its end";
+
+  // Both libraries count in 32 bits, and take their input through a pointer that is not const.
+  static std::uint32_t clamped(std::size_t size) {
+    return static_cast<std::uint32_t>(std::min(size, std::size_t{1} << 30));
+  }
+  static std::uint8_t* pointer_to(Bytes bytes) {
+    return reinterpret_cast<std::uint8_t*>(const_cast<std::byte*>(bytes.data()));
+  }
+
+  void start_member() {
+    isal_inflate_init(&data_);
+    part_ = wrapper_ == Wrapper::none ? Part::data : Part::header;
+    checksum_ = wrapper_ == Wrapper::zlib ? 1 : 0;
+    size_ = 0;
+    trailer_size_ = 0;
+  }
+
+  void read_header(Bytes& in) {
+    constexpr int is_before_a_block = 128;
+    std::uint8_t unused = 0;
+    header_.next_in = pointer_to(in);
+    header_.avail_in = clamped(in.size());
+    header_.next_out = &unused;
+    header_.avail_out = 0;
+    const int status = ::inflate(&header_, Z_BLOCK);
+    in = in.subspan(clamped(in.size()) - header_.avail_in);
+    if (status != Z_OK) {
+      fault_ = header_.msg != nullptr ? header_.msg : zError(status);
+    } else if ((header_.data_type & is_before_a_block) != 0) {
+      part_ = Part::data;
+    }
+  }
+
+  std::size_t read_data(Bytes& in, std::span<std::byte> out) {
+    std::uint8_t no_input = 0;
+    data_.next_in = in.empty() ? &no_input : pointer_to(in);
+    data_.avail_in = clamped(in.size());
+    data_.next_out = pointer_to(out);
+    data_.avail_out = clamped(out.size());
+    const int status = isal_inflate(&data_);
+    const std::size_t used = clamped(in.size()) - data_.avail_in;
+    const std::uint32_t size = clamped(out.size()) - data_.avail_out;
+    in = in.subspan(used);
+    size_ += size;
+    if (wrapper_ == Wrapper::gzip) checksum_ = crc32_gzip_refl(checksum_, pointer_to(out), size);
+    if (wrapper_ == Wrapper::zlib) checksum_ = isal_adler32(checksum_, pointer_to(out), size);
+
+    if (status == ISAL_INVALID_LOOKBACK) {
+      fault_ = "invalid distance too far back";
+    } else if (status == ISAL_INVALID_SYMBOL) {
+      fault_ = "invalid literal/length or distance code";
+    } else if (status != ISAL_DECOMP_OK) {
+      fault_ = "invalid block type, lengths or codes";
+    } else if (data_.block_state == ISAL_BLOCK_FINISH) {
+      end_data();
+    } else if (size == 0 && used == 0 && !in.empty()) {
+      fault_ = "it cannot be decoded further";
+    }
+    return size;
+  }
+
+  // ISA-L reads up to 8 bytes ahead, so the trailer starts among the bits that it holds.
+  void end_data() {
+    part_ = wrapper_ == Wrapper::none ? Part::end : Part::trailer;
+    if (part_ == Part::end) return;
+    const auto bit_count = static_cast<std::size_t>(std::max(data_.read_in_length, 0));
+    const std::uint64_t bits = data_.read_in >> bit_count % 8;
+    Bytes ahead = std::as_bytes(std::span(&bits, 1)).first(bit_count / 8);
+    read_trailer(ahead);
+    if (!ahead.empty() && fault_ == nullptr) fault_ = bytes_follow;
+  }
+
+  // Gzip ends with a CRC-32 and a size, both little-endian; zlib with a big-endian Adler-32.
+  void read_trailer(Bytes& in) {
+    const bool is_gzip = wrapper_ == Wrapper::gzip;
+    const std::size_t whole = is_gzip ? 8 : 4;
+    const Bytes piece = in.first(std::min(in.size(), whole - trailer_size_));
+    std::ranges::copy(piece, reinterpret_cast<std::byte*>(trailer_.data()) + trailer_size_);
+    in = in.subspan(piece.size());
+    trailer_size_ += piece.size();
+    if (trailer_size_ != whole) return;
+    part_ = Part::end;
+    if (trailer_[0] != (is_gzip ? checksum_ : __builtin_bswap32(checksum_))) {
+      fault_ = "incorrect data check";
+    } else if (is_gzip && trailer_[1] != size_) {
+      fault_ = "incorrect length check";
+    }
+  }
+
+  // ISA-L also decodes ahead into a buffer of its own, and reports a fault as soon as it meets one.
+  // What it decoded before that is still good.
+  std::size_t take_held_output(std::span<std::byte> out) {
+    const int held = std::max(data_.tmp_out_valid - data_.tmp_out_processed, 0);
+    const std::size_t size = std::min(out.size(), static_cast<std::size_t>(held));
+    std::memcpy(out.data(), data_.tmp_out_buffer + data_.tmp_out_processed, size);
+    data_.tmp_out_processed += static_cast<int>(size);
+    return size;
+  }
+
+  Wrapper wrapper_;
+  Part part_ = Part::header;
+  const char* fault_ = nullptr;
+  std::uint32_t checksum_ = 0;
+  std::uint32_t size_ = 0;  // modulo 2^32, as gzip stores it
+  std::array<std::uint32_t, 2> trailer_{};
+  std::size_t trailer_size_ = 0;
+  z_stream header_{};
+  inflate_state data_;
+};
+
+Inflater::Inflater(Wrapper wrapper) : stream_(std::make_unique<Stream>(wrapper)) {}
+Inflater::Inflater(Inflater&& other) noexcept = default;
+Inflater& Inflater::operator=(Inflater&& other) noexcept = default;
+Inflater::~Inflater() = default;
+
+std::size_t Inflater::inflate(Bytes& in, std::span<std::byte> out) { return stream_->run(in, out); }
+bool Inflater::has_ended() const { return stream_->has_ended(); }
+const char* Inflater::fault() const { return stream_->fault(); }
+
+}  // namespace tensorwire::detail::formats
