@@ -5,12 +5,6 @@
 #include "tensorwire/tensor.h"
 
 namespace tensorwire {
-namespace detail {
-
-TENSORWIRE_API Result<Tensor> convert_strided(const StridedView& view, DType dtype,
-                                              OutOfRange out_of_range = OutOfRange::error);
-
-}  // namespace detail
 
 /// Copies a view, or anything else that encoders take, into a new tensor.
 TENSORWIRE_API Result<Tensor> to_tensor(TensorView tensor);
@@ -28,18 +22,28 @@ TENSORWIRE_API Result<Tensor> to_tensor(TensorView tensor);
 TENSORWIRE_API Result<Tensor> convert(TensorView tensor, DType dtype,
                                       OutOfRange out_of_range = OutOfRange::error);
 
+/// The elements of a 4-bit or 2-bit dtype as ONNX Runtime and DLPack expect them: a uint8 tensor of
+/// rank 1, with the first element in the low bits of a byte and zeros after the last. Any other
+/// dtype is `unsupported`.
+TENSORWIRE_API Result<Tensor> pack(TensorView tensor);
+
 template <detail::Source S>
 Result<Tensor> to_tensor(const S& source) {
-  return detail::with_view(source, [](const TensorView& view) { return to_tensor(view); });
+  return detail::with_elements(source, [](detail::Elements elements) {
+    return detail::convert_elements(elements, elements.dtype());
+  });
 }
 
 template <detail::Source S>
 Result<Tensor> convert(const S& source, DType dtype, OutOfRange out_of_range = OutOfRange::error) {
-  return detail::with_elements(
-      source, [&](const TensorView& view) { return convert(view, dtype, out_of_range); },
-      [&](const detail::StridedView& view) {
-        return detail::convert_strided(view, dtype, out_of_range);
-      });
+  return detail::with_elements(source, [&](detail::Elements elements) {
+    return detail::convert_elements(elements, dtype, out_of_range);
+  });
+}
+
+template <detail::Source S>
+Result<Tensor> pack(const S& source) {
+  return detail::with_view(source, [](const TensorView& view) { return pack(view); });
 }
 
 }  // namespace tensorwire

@@ -13,6 +13,7 @@
 //
 //  - a Tensor, whose memory is reused, and which is empty after a failure;
 //  - a contiguous range of elements, or a Buffer, which is filled from its start, row by row;
+//  - a StridedBuffer, whose shape must match;
 //  - with tensorwire/eigen.h or eigen_tensor.h, a matrix, array or tensor of either storage order,
 //    which is resized, or a Map, Ref or block, whose shape must match. Element (i, j) is the
 //    tensor's (i, j), and a row or a column also takes a tensor of rank 1.
@@ -25,6 +26,16 @@ namespace tensorwire {
 struct Buffer {
   DType dtype;
   std::span<std::byte> bytes;
+};
+
+/// An array of any storage order that is described at run time, such as a NumPy array. `data`
+/// points to the element whose indices are all 0, at any alignment. `strides` has one entry for
+/// each axis, counted in elements; they may be negative, but no two elements may share memory.
+struct StridedBuffer {
+  DType dtype;
+  Shape shape;
+  Shape strides;
+  void* data;
 };
 
 namespace detail {
@@ -40,7 +51,8 @@ struct ArrayLayout {
 
 struct ArrayAccess {
   ArrayLayout (*layout)(void* array);
-  void (*resize)(void* array, const Shape& shape);
+  void (*resize)(void* array, const Shape& shape);  // never called if the shape is fixed
+  bool is_strided_buffer = false;
 };
 
 /// A destination of any kind. It borrows the caller's object.
@@ -65,7 +77,7 @@ concept ArrayDestination =
 /// `D` is as a forwarding reference deduces it. A temporary that owns its elements is none.
 template <class D>
 concept IsDestination =
-    std::same_as<D, Tensor&> || std::same_as<std::remove_cvref_t<D>, Buffer> ||
+    std::same_as<D, Tensor&> || OneOf<std::remove_cvref_t<D>, Buffer, StridedBuffer> ||
     ArrayDestination<D> || (ElementRange<D> && Writable<D> && std::ranges::borrowed_range<D>);
 
 inline Destination destination_of(Tensor& tensor) noexcept {
@@ -74,6 +86,18 @@ inline Destination destination_of(Tensor& tensor) noexcept {
 
 inline Destination destination_of(Buffer buffer) noexcept {
   return {.kind = Destination::Kind::buffer, .dtype = buffer.dtype, .memory = buffer.bytes};
+}
+
+inline Destination destination_of(const StridedBuffer& buffer) noexcept {
+  static constexpr ArrayAccess access{
+      [](void* object) {
+        const auto& array = *static_cast<const StridedBuffer*>(object);
+        return ArrayLayout{static_cast<std::byte*>(array.data), array.shape, array.strides,
+                           array.shape, array.shape};
+      },
+      nullptr, true};
+  // Only `layout` sees the object, and makes it const again.
+  return {Destination::Kind::array, buffer.dtype, {}, const_cast<StridedBuffer*>(&buffer), &access};
 }
 
 template <class D>

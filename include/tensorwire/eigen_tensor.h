@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <optional>
 #include <type_traits>
 #include <unsupported/Eigen/CXX11/Tensor>
 
@@ -63,13 +62,12 @@ struct EigenReader<S> {
     return shape;
   }
 
-  static std::optional<StridedView> stored(const S& source) {
+  static const Scalar* data(const S& source) {
     const Eigen::DefaultDevice device;
-    const Scalar* const data = Evaluator(tensor_object(source), device).data();
-    if (data == nullptr) return std::nullopt;
-    const Shape sizes = shape(source);
-    return StridedView{dtype_of<Scalar>, sizes, packed_strides(sizes, order), data};
+    return Evaluator(tensor_object(source), device).data();
   }
+
+  static Shape strides(const S& source) { return packed_strides(shape(source), order); }
 
   template <int Order>
   static void evaluate(const S& source, [[maybe_unused]] const Shape& shape, Scalar* out) {

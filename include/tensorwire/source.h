@@ -1,53 +1,75 @@
 #pragma once
 
 #include <concepts>
+#include <type_traits>
+#include <utility>
 
-#include "tensorwire/tensor_view.h"
+#include "tensorwire/options.h"
+#include "tensorwire/strided_view.h"
+#include "tensorwire/tensor.h"
 
 namespace tensorwire::detail {
 
-/// Borrowed elements of a fixed size that lie at even steps along each axis, in any order.
-struct StridedView {
-  DType dtype;
-  Shape shape;
-  Shape strides;     // in elements; they may be negative or 0
-  const void* data;  // the element whose indices are all 0
-};
+TENSORWIRE_API Result<Tensor> convert_elements(Elements elements, DType dtype,
+                                               OutOfRange out_of_range = OutOfRange::error);
 
 /// Lets encoders take more than a TensorView, temporaries included. A specialisation has
 ///
-///     template <class Use> static auto with_view(const T& source, Use use);
+///     template <bool PreferRowMajor, class Use> static auto with_elements(const T& source, Use
+///     use);
 ///
-/// which returns `use(view)`, a Result, for a row-major view that lives as long as that call.
-/// If making one can cost a copy, it also has `with_elements`, which may give a StridedView
-/// instead.
+/// which returns `use(view)`, a Result, for a view of either kind that lives as long as that call.
+/// `PreferRowMajor` says that elements which have to be computed are best made in that order.
 template <class T>
 struct SourceTraits;
 
 template <std::derived_from<OwnedView> T>
 struct SourceTraits<T> {
-  template <class Use>
-  static auto with_view(const T& source, Use use) {
+  template <bool PreferRowMajor, class Use>
+  static auto with_elements(const T& source, Use use) {
     return use(source.view());
+  }
+};
+
+template <>
+struct SourceTraits<StridedView> {
+  template <bool PreferRowMajor, class Use>
+  static auto with_elements(const StridedView& source, Use use) {
+    return use(source);
   }
 };
 
 template <class T>
 concept Source = requires { sizeof(SourceTraits<T>); };
 
-template <Source T, class Use>
-auto with_view(const T& source, Use use) {
-  return SourceTraits<T>::with_view(source, use);
+template <class T>
+concept SourceOrView = Source<T> || std::convertible_to<const T&, TensorView>;
+
+/// Returns `use(elements)`, for the elements wherever they lie.
+template <bool PreferRowMajor = false, SourceOrView T, class Use>
+auto with_elements(const T& source, Use use) {
+  if constexpr (Source<T>) {
+    return SourceTraits<T>::template with_elements<PreferRowMajor>(source, use);
+  } else {
+    const TensorView& view = source;
+    return use(view);
+  }
 }
 
-/// Calls `use` with a TensorView or `use_strided` with a StridedView, whichever is the cheaper.
-template <Source T, class Use, class UseStrided>
-auto with_elements(const T& source, Use use, [[maybe_unused]] UseStrided use_strided) {
-  if constexpr (requires { SourceTraits<T>::with_elements(source, use, use_strided); }) {
-    return SourceTraits<T>::with_elements(source, use, use_strided);
-  } else {
-    return with_view(source, use);
-  }
+/// Returns `use(view)` for a TensorView, which is of a copy if the elements lie in another order.
+template <SourceOrView T, class Use>
+auto with_view(const T& source, Use use) {
+  return with_elements<true>(
+      source, [&]<class View>(const View& view) -> std::invoke_result_t<Use, const TensorView&> {
+        if constexpr (std::same_as<View, TensorView>) {
+          return use(view);
+        } else {
+          if (const TensorView* rows = Elements(view).row_major()) return use(*rows);
+          auto copy = convert_elements(view, view.dtype());
+          if (!copy) return std::move(copy).error();
+          return use(copy->view());
+        }
+      });
 }
 
 }  // namespace tensorwire::detail

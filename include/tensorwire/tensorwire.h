@@ -12,4 +12,6 @@
 #include "tensorwire/npy.h"
 #include "tensorwire/packed.h"
 #include "tensorwire/shared_tensor.h"
+#include "tensorwire/statistics.h"
+#include "tensorwire/strided_view.h"
 #include "tensorwire/tensor.h"

@@ -3,6 +3,8 @@ include(CheckCXXSymbolExists)
 add_library(tensorwire_simd OBJECT dispatch.cc scalar/kernels.cc)
 tensorwire_library_code(tensorwire_simd)
 target_include_directories(tensorwire_simd SYSTEM PRIVATE ${tensorwire_xsimd_includes})
+# A fused multiply-add would round differently from one set to the next.
+target_compile_options(tensorwire_simd PRIVATE -ffp-contract=off)
 # Each set is its own translation unit, with its own -m flags.
 set_target_properties(tensorwire_simd PROPERTIES UNITY_BUILD OFF)
 

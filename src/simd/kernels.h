@@ -102,6 +102,27 @@ struct Float8Widening {
 using WidenFloat8 = void (*)(const std::byte* in, std::size_t count, std::byte* out,
                              const Float8Widening& widening);
 
+struct Spread {
+  double min;
+  double max;
+  double sum;
+};
+
+/// For at least one float or double. Element `i` is added to partial sum `i % spread_sums`, and
+/// then those in order. If one is not finite, neither is the sum, and the rest means nothing. A min
+/// or a max of zero may have either sign.
+using MeasureSpread = Spread (*)(const std::byte* in, std::size_t count);
+inline constexpr std::size_t spread_sums = 16;
+
+struct Distances {
+  std::size_t count;
+  double largest;  // 0 if the count is
+};
+
+/// Finds the pairs of floats or doubles that are not close, by the rule of tensorwire::Tolerance.
+using FindDistant = Distances (*)(const std::byte* a, const std::byte* b, std::size_t count,
+                                  double absolute, double relative);
+
 using Copy = void (*)(const std::byte* in, std::size_t size, std::byte* out);
 
 /// Writes `count` copies of an element of 1, 2, 4, 8 or 16 bytes.
@@ -134,6 +155,8 @@ struct Kernels {
   ToFloats to_floats[number_format_count][float_format_count];  // [from][to]; null if from == to
   ResizeIntegers resize_integers[integer_format_count][4];      // [from][to 1, 2, 4 or 8 bytes]
   WidenFloat8 widen_float8;
+  MeasureSpread measure_spread[2];  // for floats and doubles
+  FindDistant find_distant[2];      // likewise
   Copy copy;
   Copy stream_copy;  // bypasses the cache; for any piece of a payload of stream_threshold or more
   Fill fill;

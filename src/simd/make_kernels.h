@@ -49,8 +49,10 @@
                    set::to_floats<Float64, Float32>, nullptr},                                    \
                   TENSORWIRE_EACH_INTEGER(TENSORWIRE_TO_EACH_FLOAT, set)},                        \
     .resize_integers = {TENSORWIRE_EACH_INTEGER(TENSORWIRE_TO_EACH_SIZE, set)},                   \
-    .widen_float8 = set::widen_float8, .copy = set::copy, .stream_copy = set::stream_copy,        \
-    .fill = set::fill, .find_bad_bool = set::find_bad_bool,                                       \
+    .widen_float8 = set::widen_float8,                                                            \
+    .measure_spread = {set::measure_spread<float>, set::measure_spread<double>},                  \
+    .find_distant = {set::find_distant<float>, set::find_distant<double>}, .copy = set::copy,     \
+    .stream_copy = set::stream_copy, .fill = set::fill, .find_bad_bool = set::find_bad_bool,      \
     .transpose = {set::transpose<1>, set::transpose<2>, set::transpose<4>, set::transpose<8>},    \
     .crc32c = (checksum),                                                                         \
   }

@@ -1,6 +1,6 @@
 tensorwire_test_program(codec_tests
   SOURCES conformance_test.cc convert_test.cc decode_test.cc encode_test.cc main.cc memory_test.cc
-    narrowing_test.cc onnx_test.cc usual_form_test.cc
+    narrowing_test.cc onnx_test.cc statistics_test.cc usual_form_test.cc
   LIBRARIES tensorwire::core)
 target_include_directories(codec_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 

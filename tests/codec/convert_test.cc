@@ -2,7 +2,7 @@
 #include <limits>
 #include <numeric>
 
-#include "codec/elements/minifloat.h"
+#include "codec/elements/conversion/minifloat.h"
 #include "support/assertions.h"
 #include "support/random_tensor.h"
 #include "support/slices.h"
@@ -168,6 +168,19 @@ TEST(Convert, BoolsBecomeZeroAndOneOfAnyNumber) {
   const Tensor complex = convert(bools, complex128).value();
   EXPECT_EQ(elements<std::complex<double>>(complex), (std::vector<std::complex<double>>{1, 0}));
   EXPECT_TRUE(refused(convert(bools, string), ErrorCode::unsupported));
+}
+
+TEST(Convert, PackPutsTheFirstElementInTheLowBits) {
+  const std::vector<std::int8_t> values = {1, -2, 0, -1, 1};
+  const auto packed = [&](DType dtype) {
+    return pack(TensorView::of(dtype, {5}, std::as_bytes(std::span(values))).value());
+  };
+  const Tensor fours = packed(DType::int4).value();
+  const Tensor twos = packed(DType::int2).value();
+  EXPECT_EQ(elements<std::uint8_t>(fours), (std::vector<std::uint8_t>{0xe1, 0xf0, 0x01}));
+  EXPECT_EQ(elements<std::uint8_t>(twos), (std::vector<std::uint8_t>{0xc9, 0x01}));
+  EXPECT_TRUE(refused(packed(DType::uint4), ErrorCode::invalid_tensor, "at element 1"));
+  EXPECT_TRUE(refused(packed(DType::int8), ErrorCode::unsupported));
 }
 
 TEST(Convert, NamesAPairThatHasNoConversion) {

@@ -4,8 +4,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
-#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -20,7 +18,8 @@ namespace tensorwire::detail {
 ///     static constexpr int order = ...;               // in which it is the quicker to evaluate
 ///     static constexpr bool is_always_stored = ...;
 ///     static Shape shape(const S&);
-///     static std::optional<StridedView> stored(const S&);  // none if it has to be computed
+///     static const Scalar* data(const S&);  // null if it has to be computed
+///     static Shape strides(const S&);       // of the elements at data()
 ///     template <int Order> static void evaluate(const S&, const Shape&, Scalar* out);
 template <class S>
 struct EigenReader;
@@ -41,14 +40,6 @@ inline Shape packed_strides(const Shape& shape, int order) {
     strides.push_back(static_cast<std::int64_t>(stride));
   }
   return strides;
-}
-
-inline bool lies_row_major(const StridedView& view) {
-  const Shape packed = packed_strides(view.shape, Eigen::RowMajor);
-  for (std::size_t axis = 0; axis < packed.rank(); ++axis) {
-    if (view.shape[axis] > 1 && view.strides[axis] != packed[axis]) return false;
-  }
-  return true;
 }
 
 // By deduction, because a VectorBlock, or a user's subclass, is not its own base's `Derived`.
@@ -95,15 +86,19 @@ struct EigenReader<S> {
     return Shape{matrix.rows(), matrix.cols()};
   }
 
-  static std::optional<StridedView> stored([[maybe_unused]] const S& source) {
+  static const Scalar* data([[maybe_unused]] const S& source) {
+    if constexpr (is_always_stored) return matrix_object(source).data();
+    return nullptr;
+  }
+
+  static Shape strides([[maybe_unused]] const S& source) {
     if constexpr (is_always_stored) {
       const Object& matrix = matrix_object(source);
-      Shape strides{matrix.rowStride(), matrix.colStride()};
-      if constexpr (is_vector) strides = Shape{strides[matrix.rows() == 1 ? 1 : 0]};
-      return StridedView{dtype_of<Scalar>, shape(source), std::move(strides), matrix.data()};
-    } else {
-      return std::nullopt;
+      if constexpr (is_vector)
+        return Shape{matrix.rows() == 1 ? matrix.colStride() : matrix.rowStride()};
+      return Shape{matrix.rowStride(), matrix.colStride()};
     }
+    return {};
   }
 
   template <int Order>
@@ -136,48 +131,34 @@ template <EigenSource S>
 struct SourceTraits<S> {
   using Reader = EigenReader<S>;
 
-  template <class Use, class UseStrided>
-  static auto with_elements(const S& source, Use use, UseStrided use_strided)
-      -> std::invoke_result_t<Use, const TensorView&> {
-    std::optional<StridedView> elements = Reader::stored(source);
-    Tensor computed;
+  template <bool PreferRowMajor, class Use>
+  static auto with_elements(const S& source, Use use)
+      -> std::invoke_result_t<Use, const StridedView&> {
+    const auto use_at = [&](const void* data,
+                            Shape strides) -> std::invoke_result_t<Use, const StridedView&> {
+      auto view = StridedView::of(dtype_of<typename Reader::Scalar>, Reader::shape(source),
+                                  std::move(strides), data);
+      if (!view) return std::move(view).error();
+      return use(*view);
+    };
+    const void* const data = Reader::data(source);
     if constexpr (!Reader::is_always_stored) {
-      if (!elements) {
-        auto tensor = evaluated<Reader::order>(source);
-        if (!tensor) return std::move(tensor).error();
-        computed = *std::move(tensor);
-        elements = {computed.dtype(), computed.shape(),
-                    packed_strides(computed.shape(), Reader::order), computed.bytes().data()};
+      if (data == nullptr) {
+        constexpr int order = PreferRowMajor ? int{Eigen::RowMajor} : Reader::order;
+        auto computed = evaluated<order>(source);
+        if (!computed) return std::move(computed).error();
+        return use_at(computed->bytes().data(), packed_strides(computed->shape(), order));
       }
     }
-    return lies_row_major(*elements) ? use_in_place(*elements, use) : use_strided(*elements);
+    return use_at(data, Reader::strides(source));
   }
 
   static Result<Tensor> copy(const S& source) {
-    const std::optional<StridedView> elements = Reader::stored(source);
     if constexpr (!Reader::is_always_stored) {
-      if (!elements) return evaluated<Eigen::RowMajor>(source);
+      if (Reader::data(source) == nullptr) return evaluated<Eigen::RowMajor>(source);
     }
-    return convert_strided(*elements, elements->dtype);
-  }
-
-  template <class Use>
-  static auto with_view(const S& source, Use use) -> std::invoke_result_t<Use, const TensorView&> {
-    const std::optional<StridedView> elements = Reader::stored(source);
-    if (elements && lies_row_major(*elements)) return use_in_place(*elements, use);
-    auto tensor = copy(source);
-    if (!tensor) return std::move(tensor).error();
-    return use(tensor->view());
-  }
-
- private:
-  template <class Use>
-  static auto use_in_place(const StridedView& elements, Use use)
-      -> std::invoke_result_t<Use, const TensorView&> {
-    const auto* first = static_cast<const typename Reader::Scalar*>(elements.data);
-    auto view = TensorView::of(std::span(first, elements.shape.element_count()), elements.shape);
-    if (!view) return std::move(view).error();
-    return use(*view);
+    return with_elements<true>(
+        source, [](Elements elements) { return convert_elements(elements, elements.dtype()); });
   }
 };
 

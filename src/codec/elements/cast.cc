@@ -10,8 +10,8 @@
 #include <string>
 #include <type_traits>
 
+#include "codec/elements/conversion/minifloat.h"
 #include "codec/elements/kernel_choice.h"
-#include "codec/elements/minifloat.h"
 #include "core/dtype_traits.h"
 #include "simd/float_formats.h"
 #include "simd/kernels.h"
@@ -356,6 +356,18 @@ Status Cast::look_ahead(std::size_t count, const std::byte* elements) {
   return look_ahead(count, [&](std::size_t first, std::size_t /*size*/) {
     return elements + first * traits(from_).size;
   });
+}
+
+Status Cast::check_all(std::size_t count, const std::byte* elements) {
+  TW_TRY(look_ahead(count, elements));
+  if (!can_fail()) return {};
+  alignas(64) std::array<std::byte, 16384> block;
+  const std::size_t step = block.size() / traits(to_).size;
+  for (std::size_t first = 0; first < count; first += step) {
+    TW_TRY(apply(elements + first * traits(from_).size, std::min(step, count - first), block.data(),
+                 first));
+  }
+  return {};
 }
 
 std::optional<DType> conversion_of_kind(DType dtype, std::optional<DType> convert_to) {

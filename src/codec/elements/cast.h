@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "codec/elements/underflow.h"
+#include "codec/elements/conversion/underflow.h"
 #include "core/status.h"
 #include "tensorwire/options.h"
 
@@ -57,6 +57,9 @@ class Cast {
 
   /// The same for elements that lie end to end.
   Status look_ahead(std::size_t count, const std::byte* elements);
+
+  /// As look_ahead, and then finds any value on which apply would fail.
+  Status check_all(std::size_t count, const std::byte* elements);
 
  private:
   enum class Vanishing : std::uint8_t { unjudged, allowed, lifted };

@@ -1,6 +1,7 @@
 #include "codec/elements/claim.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <optional>
 #include <string>
 
@@ -35,17 +36,26 @@ std::string shapes_taken_by(const ArrayLayout& array) {
   return text += ']';
 }
 
-// From the lowest address of an element to the end of the highest.
-Bytes extent_of(const ArrayLayout& array, std::size_t element_size) {
-  if (array.shape.element_count() == 0) return {};
-  std::int64_t low = 0;
-  std::int64_t high = 1;
-  for (std::size_t axis = 0; axis < array.shape.rank(); ++axis) {
-    const std::int64_t reach = (array.shape[axis] - 1) * array.strides[axis];
-    (reach < 0 ? low : high) += reach;
+// Each axis must step past all that the axes with smaller strides reach.
+Status check_strided_buffer(DType dtype, const ArrayLayout& array) {
+  const auto size = check_strides(dtype, array.shape, array.strides, array.data);
+  TW_TRY(size);
+  for (std::size_t axis = 0; *size != 0 && axis < array.shape.rank(); ++axis) {
+    if (array.shape[axis] == 1) continue;
+    const std::int64_t step = std::abs(array.strides[axis]);
+    std::int64_t reach = 0;
+    for (std::size_t other = 0; other < array.shape.rank(); ++other) {
+      if (other == axis || array.shape[other] == 1) continue;
+      const std::int64_t other_step = std::abs(array.strides[other]);
+      if (other_step <= step) reach += (array.shape[other] - 1) * other_step;
+    }
+    if (step <= reach) {
+      return fail(ErrorCode::unsupported, 0,
+                  "expected a destination whose elements lie apart, found strides ", array.strides,
+                  " for shape ", array.shape);
+    }
   }
-  const auto size = static_cast<std::int64_t>(element_size);
-  return {array.data + low * size, array.data + high * size};
+  return {};
 }
 
 Error overlapping_input() {
@@ -55,8 +65,10 @@ Error overlapping_input() {
 }  // namespace
 
 Status Claim::check_typed() const {
-  // A C++ type stands for every dtype that it stores, but a Buffer names its own.
-  const bool is_buffer = destination_.kind == Destination::Kind::buffer;
+  // A C++ type stands for every dtype that it stores, but a buffer names its own.
+  const bool is_strided_buffer =
+      destination_.kind == Destination::Kind::array && destination_.access->is_strided_buffer;
+  const bool is_buffer = destination_.kind == Destination::Kind::buffer || is_strided_buffer;
   if ((is_buffer ? dtype_ : traits(dtype_).storage) != destination_.dtype) {
     return fail(ErrorCode::type_mismatch, 0, "expected a tensor of ", destination_.dtype,
                 ", found one of ", dtype_);
@@ -67,6 +79,7 @@ Status Claim::check_typed() const {
   }
   if (destination_.kind == Destination::Kind::array) {
     const ArrayLayout array = destination_.access->layout(destination_.object);
+    if (is_strided_buffer) TW_TRY(check_strided_buffer(dtype_, array));
     if (shape_in(array, shape_)) return {};
     return fail(ErrorCode::type_mismatch, 0, "expected a tensor of shape ", shapes_taken_by(array),
                 ", found one of shape ", shape_);
@@ -107,7 +120,8 @@ Status Claim::take_tensor(std::size_t size, std::span<const Bytes> input) {
 Status Claim::take_array(std::span<const Bytes> input) {
   const std::size_t size = traits(dtype_).size;
   ArrayLayout array = destination_.access->layout(destination_.object);
-  if (overlaps(input, extent_of(array, size))) return overlapping_input();
+  if (overlaps(input, extent_of(array.data, array.shape, array.strides, size)))
+    return overlapping_input();
   if (const Shape shape = *shape_in(array, shape_); shape != array.shape) {
     // Eigen counts elements in its index type, which may be narrower than a size.
     const std::int64_t most = *std::ranges::max_element(array.most);

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "core/dtype_traits.h"
+#include "core/tensor_access.h"
 #include "simd/kernels.h"
 
 namespace tensorwire::detail::codec {
@@ -93,6 +95,45 @@ Shape Placement::strides_of(const Shape& shape) const {
     found.push_back(moves ? place_of(inner, 1, *this) - data : static_cast<std::int64_t>(inner));
   }
   return found;
+}
+
+Result<std::size_t> check_strides(DType dtype, const Shape& shape, const Shape& strides,
+                                  const void* data) {
+  auto size = checked_byte_size(dtype, shape);
+  TW_TRY(size);
+  if (strides.rank() != shape.rank()) {
+    return fail(ErrorCode::invalid_tensor, 0, "expected a stride for each axis of shape ", shape,
+                ", found strides ", strides);
+  }
+  if (*size == 0) return size;
+  if (data == nullptr) {
+    return fail(ErrorCode::invalid_tensor, 0, "expected the elements of shape ", shape,
+                ", found a null pointer");
+  }
+  std::size_t reach = 0;
+  for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+    const auto stride = static_cast<std::size_t>(strides[axis]);
+    if (shape[axis] == 1) continue;
+    reach = saturating_add(reach, saturating_multiply(static_cast<std::size_t>(shape[axis]),
+                                                      strides[axis] < 0 ? 0 - stride : stride));
+  }
+  if (saturating_multiply(reach, traits(dtype).size) <= PTRDIFF_MAX) return size;
+  return fail(ErrorCode::invalid_tensor, 0, "expected strides that stay within memory, found ",
+              strides, " for shape ", shape);
+}
+
+Bytes extent_of(const void* data, const Shape& shape, const Shape& strides,
+                std::size_t element_size) {
+  if (shape.element_count() == 0) return {};
+  std::int64_t low = 0;
+  std::int64_t high = 1;
+  for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+    const std::int64_t reach = (shape[axis] - 1) * strides[axis];
+    (reach < 0 ? low : high) += reach;
+  }
+  const auto* const origin = static_cast<const std::byte*>(data);
+  const auto size = static_cast<std::int64_t>(element_size);
+  return {origin + low * size, origin + high * size};
 }
 
 void scatter(const std::byte* elements, std::size_t element_size, std::size_t first,

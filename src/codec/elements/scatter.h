@@ -2,7 +2,8 @@
 
 #include <cstddef>
 
-#include "core/layers.h"
+#include "core/status.h"
+#include "tensorwire/input.h"
 #include "tensorwire/shape.h"
 
 namespace tensorwire::detail::codec {
@@ -27,6 +28,15 @@ struct Placement {
   Shape sizes;
   Shape strides;
 };
+
+/// Checks an array that a caller describes, so that no offset in it overflows. Returns the size of
+/// its elements.
+Result<std::size_t> check_strides(DType dtype, const Shape& shape, const Shape& strides,
+                                  const void* data);
+
+/// From the lowest byte of any element of a checked array to the highest.
+Bytes extent_of(const void* data, const Shape& shape, const Shape& strides,
+                std::size_t element_size);
 
 /// Copies `count` elements, from index `first` on, to their places, which are not contiguous.
 void scatter(const std::byte* elements, std::size_t element_size, std::size_t first,

@@ -88,12 +88,12 @@ std::size_t find_bad_element(DType dtype, const std::byte* in, std::size_t count
   return i;
 }
 
-Status check_sub_byte_elements(DType dtype, Bytes elements) {
+Status check_sub_byte_elements(DType dtype, Bytes elements, std::size_t first_index) {
   if (!traits(dtype).is_sub_byte()) return {};
   const std::size_t bad = find_bad_element(dtype, elements.data(), elements.size());
   if (bad == elements.size()) return {};
   return fail(ErrorCode::invalid_tensor, 0, "expected elements of ", dtype, ", found the byte ",
-              static_cast<int>(elements[bad]), " at element ", bad);
+              static_cast<int>(elements[bad]), " at element ", first_index + bad);
 }
 
 void integers_to_bools(std::size_t width, const std::byte* in, std::size_t count, std::byte* out) {

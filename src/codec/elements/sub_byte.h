@@ -19,7 +19,7 @@ void pack_elements(DType dtype, const std::byte* in, std::size_t count, std::byt
 std::size_t find_bad_element(DType dtype, const std::byte* in, std::size_t count);
 
 /// Refuses a tensor that has such a byte, before it is written anywhere.
-Status check_sub_byte_elements(DType dtype, Bytes elements);
+Status check_sub_byte_elements(DType dtype, Bytes elements, std::size_t first_index = 0);
 
 /// Writes 1 for each integer of `width` bytes (1 or 4) that is not zero, and 0 for the others.
 void integers_to_bools(std::size_t width, const std::byte* in, std::size_t count, std::byte* out);

@@ -11,9 +11,8 @@ namespace tensorwire::detail::codec {
 Status check_writable(const TensorView& tensor, Target target) {
   TW_TRY(Cast::check(tensor.dtype(), target.dtype));
   TW_TRY(check_sub_byte_elements(tensor.dtype(), tensor.bytes()));
-  if (!Cast(tensor.dtype(), target).can_fail()) return {};
-  return write_elements(
-      tensor, {target.dtype}, [](Bytes) { return Status(); }, target.out_of_range);
+  return Cast(tensor.dtype(), target)
+      .check_all(tensor.shape().element_count(), tensor.bytes().data());
 }
 
 Status write_elements(const TensorView& tensor, const Coding& coding,

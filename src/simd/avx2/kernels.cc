@@ -2,6 +2,7 @@
 
 #include "simd/generic/bytes.h"
 #include "simd/generic/convert.h"
+#include "simd/generic/statistics.h"
 #include "simd/generic/transpose.h"
 #include "simd/generic/varint_decode.h"
 #include "simd/generic/varint_encode.h"

@@ -141,6 +141,11 @@ TENSORWIRE_INLINE F32 to_float32(F64 first, F64 second) {
   return _mm256_set_m128(_mm256_cvtpd_ps(second), _mm256_cvtpd_ps(first));
 }
 
+/// Reads as many floats as an F64 holds.
+TENSORWIRE_INLINE F64 load_float32_as_float64(const std::byte* in) {
+  return _mm256_cvtps_pd(_mm_castsi128_ps(load_lane(in)));
+}
+
 TENSORWIRE_INLINE void store_float64(std::byte* out, F32 floats) {
   store_batch(out, F64(_mm256_cvtps_pd(_mm256_castps256_ps128(floats))));
   store_batch(out + batch_size, F64(_mm256_cvtps_pd(_mm256_extractf128_ps(floats, 1))));

@@ -151,6 +151,10 @@ TENSORWIRE_INLINE F32 to_float32(F64 first, F64 second) {
   return vcvt_high_f32_f64(vcvt_f32_f64(first), second);
 }
 
+TENSORWIRE_INLINE F64 load_float32_as_float64(const std::byte* in) {
+  return vcvt_f64_f32(vreinterpret_f32_u8(vld1_u8(reinterpret_cast<const std::uint8_t*>(in))));
+}
+
 TENSORWIRE_INLINE void store_float64(std::byte* out, F32 floats) {
   store_batch(out, vcvt_f64_f32(vget_low_f32(floats)));
   store_batch(out + batch_size, vcvt_high_f64_f32(floats));

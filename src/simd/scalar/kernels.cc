@@ -2,6 +2,7 @@
 #include "simd/scalar/bytes.h"
 #include "simd/scalar/convert.h"
 #include "simd/scalar/crc32c.h"
+#include "simd/scalar/statistics.h"
 #include "simd/scalar/transpose.h"
 #include "simd/scalar/varint.h"
 #include "simd/sets.h"

@@ -129,6 +129,10 @@ TENSORWIRE_INLINE F32 to_float32(F64 first, F64 second) {
   return _mm_movelh_ps(_mm_cvtpd_ps(first), _mm_cvtpd_ps(second));
 }
 
+TENSORWIRE_INLINE F64 load_float32_as_float64(const std::byte* in) {
+  return _mm_cvtps_pd(_mm_castsi128_ps(_mm_loadu_si64(in)));
+}
+
 TENSORWIRE_INLINE void store_float64(std::byte* out, F32 floats) {
   store_batch(out, F64(_mm_cvtps_pd(floats)));
   store_batch(out + batch_size, F64(_mm_cvtps_pd(_mm_movehl_ps(floats, floats))));

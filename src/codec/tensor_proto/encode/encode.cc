@@ -1,5 +1,6 @@
 #include "tensorwire/encode.h"
 
+#include <optional>
 #include <utility>
 
 #include "codec/tensor_proto/encode/short_message.h"
@@ -14,12 +15,17 @@ using namespace detail::codec;
 namespace {
 
 // Sizes the message, and calls `use` with its layout if it can be written.
-template <class Elements, class Use>
-auto with_writer(Elements& tensor, const EncodeOptions& options, Use use) {
+template <class Use>
+auto with_writer(detail::Elements elements, const EncodeOptions& options, Use use) {
   return guarded([&]() -> decltype(use(std::declval<TensorWriter&>())) {
     const DialectRules& rules = rules_of(options.dialect);
-    const auto payload = ValueWriter::size(tensor, rules, form_of(options.encoding, tensor.dtype()),
-                                           target_of(options));
+    const Form form = form_of(options.encoding, elements.dtype());
+    std::optional<Gather> gather;
+    const auto payload =
+        elements.strided() == nullptr
+            ? ValueWriter::size(*elements.row_major(), rules, form, target_of(options))
+            : ValueWriter::size(gather.emplace(*elements.strided()), rules, form,
+                                target_of(options));
     TW_TRY(payload);
 
     std::string name;
@@ -35,57 +41,30 @@ auto with_writer(Elements& tensor, const EncodeOptions& options, Use use) {
   });
 }
 
-template <class Use>
-auto with_gather(const detail::StridedView& view, Use use) {
-  return guarded([&]() -> decltype(use(std::declval<Gather&>())) {
-    TW_TRY(checked_byte_size(view.dtype, view.shape));
-    Gather gather(view);
-    return use(gather);
-  });
-}
-
-template <class Elements>
-Result<std::size_t> size_of_message(Elements& tensor, const EncodeOptions& options) {
-  return with_writer(tensor, options, [](const TensorWriter& writer) -> Result<std::size_t> {
-    return writer.size();
-  });
-}
-
-template <class Elements>
-[[gnu::noinline]] Result<std::size_t> message_into(Elements& tensor, Bytes borrowed,
+[[gnu::noinline]] Result<std::size_t> message_into(detail::Elements elements,
                                                    std::span<std::byte> out,
                                                    const EncodeOptions& options) {
-  return with_writer(tensor, options, [&](const TensorWriter& writer) -> Result<std::size_t> {
+  const StridedView* const view = elements.strided();
+  const Bytes borrowed = view == nullptr ? elements.row_major()->bytes()
+                                         : extent_of(view->data(), view->shape(), view->strides(),
+                                                     traits(view->dtype()).size);
+  return with_writer(elements, options, [&](const TensorWriter& writer) -> Result<std::size_t> {
     const std::size_t size = writer.size();
     if (size > out.size()) {
       return fail(ErrorCode::buffer_too_small, 0, "expected room for ", size,
                   " bytes, found room for ", out.size());
     }
     if (overlaps({&borrowed, 1}, out.first(size))) {
-      return fail(ErrorCode::unsupported, 0, "the destination overlaps the tensor");
+      if (view == nullptr)
+        return fail(ErrorCode::unsupported, 0, "the destination overlaps the tensor");
+      // The destination may lie in the gaps among the elements, which only a copy makes safe.
+      const auto copy = detail::convert_elements(elements, elements.dtype());
+      TW_TRY(copy);
+      return message_into(copy->view(), out, options);
     }
     BufferOutput output(out.data());
     writer.write(output, nullptr);
     return size;
-  });
-}
-
-template <class Elements>
-Result<std::string> message_as_string(Elements& tensor, const EncodeOptions& options) {
-  return with_writer(tensor, options, [](const TensorWriter& writer) -> Result<std::string> {
-    StringOutput output(writer.size());
-    writer.write(output, nullptr);
-    return std::move(output).finish();
-  });
-}
-
-template <class Elements>
-Result<Parts> message_as_parts(Elements& tensor, const std::shared_ptr<const void>& owner,
-                               const EncodeOptions& options) {
-  return with_writer(tensor, options, [&](const TensorWriter& writer) -> Result<Parts> {
-    PartsBuilder output(0);
-    writer.write(output, owner);
-    return std::move(output).finish();
   });
 }
 
@@ -103,60 +82,49 @@ std::string_view to_string(Encoding encoding) noexcept {
   return "unknown";
 }
 
-Result<std::size_t> encoded_size(TensorView tensor, const EncodeOptions& options) {
-  return size_of_message(std::as_const(tensor), options);
+Result<std::size_t> detail::encoded_size_of(Elements elements, const EncodeOptions& options) {
+  return with_writer(elements, options, [](const TensorWriter& writer) -> Result<std::size_t> {
+    return writer.size();
+  });
 }
 
-Result<std::size_t> detail::encode_into_bytes(const TensorView& tensor, std::span<std::byte> out,
+Result<std::size_t> detail::encode_into_bytes(Elements elements, std::span<std::byte> out,
                                               const EncodeOptions& options) {
-  const Bytes elements = tensor.bytes();
   ShortMessage message;
-  if (!message.prepare(tensor, options) || message.size() > out.size() ||
-      overlaps({&elements, 1}, out.first(message.size()))) {
-    return message_into(tensor, elements, out, options);
+  if (const TensorView* tensor = elements.row_major()) [[likely]] {
+    const Bytes borrowed = tensor->bytes();
+    if (message.prepare(*tensor, options) && message.size() <= out.size() &&
+        !overlaps({&borrowed, 1}, out.first(message.size()))) {
+      message.write(out.data());
+      return message.size();
+    }
   }
-  message.write(out.data());
-  return message.size();
+  return message_into(elements, out, options);
 }
 
-Result<std::string> encode(TensorView tensor, const EncodeOptions& options) {
+Result<std::string> detail::encode_to_string(Elements elements, const EncodeOptions& options) {
   ShortMessage message;
-  if (!message.prepare(tensor, options)) return message_as_string(std::as_const(tensor), options);
-  return guarded([&]() -> Result<std::string> {
-    std::string wire(message.size(), '\0');
-    message.write(reinterpret_cast<std::byte*>(wire.data()));
-    return wire;
+  if (elements.strided() == nullptr && message.prepare(*elements.row_major(), options)) {
+    return guarded([&]() -> Result<std::string> {
+      std::string wire(message.size(), '\0');
+      message.write(reinterpret_cast<std::byte*>(wire.data()));
+      return wire;
+    });
+  }
+  return with_writer(elements, options, [](const TensorWriter& writer) -> Result<std::string> {
+    StringOutput output(writer.size());
+    writer.write(output, nullptr);
+    return std::move(output).finish();
   });
 }
 
-Result<Parts> encode_parts(SharedTensor tensor, const EncodeOptions& options) {
-  return message_as_parts(tensor.view(), tensor.owner(), options);
-}
-
-Result<std::size_t> detail::strided_encoded_size(const StridedView& view,
-                                                 const EncodeOptions& options) {
-  return with_gather(view, [&](Gather& gather) { return size_of_message(gather, options); });
-}
-
-Result<std::size_t> detail::encode_strided_into(const StridedView& view, std::span<std::byte> out,
-                                                const EncodeOptions& options) {
-  return with_gather(view, [&](Gather& gather) -> Result<std::size_t> {
-    const Bytes extent = gather.extent();
-    if (!overlaps({&extent, 1}, out)) return message_into(gather, {}, out, options);
-    // The destination may lie in the gaps among the elements, which only a copy makes safe.
-    const auto copy = convert_strided(view, view.dtype);
-    TW_TRY(copy);
-    return encode_into_bytes(copy->view(), out, options);
+Result<Parts> detail::encode_to_parts(Elements elements, const std::shared_ptr<const void>& owner,
+                                      const EncodeOptions& options) {
+  return with_writer(elements, options, [&](const TensorWriter& writer) -> Result<Parts> {
+    PartsBuilder output(0);
+    writer.write(output, owner);
+    return std::move(output).finish();
   });
-}
-
-Result<std::string> detail::encode_strided(const StridedView& view, const EncodeOptions& options) {
-  return with_gather(view, [&](Gather& gather) { return message_as_string(gather, options); });
-}
-
-Result<Parts> detail::encode_strided_parts(const StridedView& view, const EncodeOptions& options) {
-  return with_gather(view,
-                     [&](Gather& gather) { return message_as_parts(gather, nullptr, options); });
 }
 
 }  // namespace tensorwire

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <vector>
 
 #include "codec/elements/kernel_choice.h"
 #include "codec/elements/sub_byte.h"
@@ -88,27 +87,14 @@ std::size_t ValueWriter::framed_size() const {
 }
 
 Status ValueWriter::check_elements() {
-  const DType from = cast_.from();
-  if (tensor_ != nullptr) TW_TRY(check_sub_byte_elements(from, tensor_->bytes()));
-  const bool checks_blocks = gather_ != nullptr && traits(from).is_sub_byte();
-  if (!checks_blocks && !cast_.changes()) return {};
-  const std::size_t total = shape().element_count();
-  TW_TRY(cast_.look_ahead(
-      total, [&](std::size_t first, std::size_t count) { return stored(first, count); }));
-  if (!checks_blocks && !cast_.can_fail()) return {};
-  alignas(64) ElementBlock block;
-  for (std::size_t first = 0; first < total; first += block_elements) {
-    const std::size_t count = std::min(block_elements, total - first);
-    const std::byte* const elements = stored(first, count);
-    if (checks_blocks && find_bad_element(from, elements, count) != count) {
-      // The error counts from the first element, so it needs all those before this one too.
-      std::vector<std::byte> so_far(first + count);
-      gather_->copy(0, so_far.size(), Cast(from, from), so_far.data());
-      return check_sub_byte_elements(from, so_far);
-    }
-    if (cast_.can_fail()) TW_TRY(cast_.apply(elements, count, block.data(), first));
+  if (gather_ != nullptr) {
+    TW_TRY(gather_->check_sub_byte_elements());
+    TW_TRY(gather_->look_ahead(cast_));
+    return gather_->check(cast_);
   }
-  return {};
+  TW_TRY(check_sub_byte_elements(cast_.from(), tensor_->bytes()));
+  return cast_.changes() ? cast_.check_all(shape().element_count(), tensor_->bytes().data())
+                         : Status();
 }
 
 // Calls `use(units, count)` for the elements to be written, converted and packed.
@@ -190,7 +176,7 @@ void ValueWriter::write(WireOutput& out, const std::shared_ptr<const void>& owne
     for_each_block(
         [&](const std::byte* units, std::size_t count) { at = std::copy_n(units, count, at); });
   } else if (gather_ != nullptr) {
-    gather_->copy(0, count_, cast_, out.extend(size_));
+    static_cast<void>(gather_->copy(0, count_, cast_, out.extend(size_)));
   } else if (cast_.changes()) {
     converted(0, count_, out.extend(size_));
   } else {

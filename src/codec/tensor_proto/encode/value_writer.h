@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "codec/elements/cast.h"
-#include "codec/elements/gather.h"
+#include "codec/elements/conversion/gather.h"
 #include "codec/tensor_proto/dialect.h"
 #include "codec/wire/wire_output.h"
 #include "tensorwire/tensor_view.h"

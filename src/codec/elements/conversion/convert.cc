@@ -1,12 +1,12 @@
 #include "tensorwire/convert.h"
 
-#include <algorithm>
 #include <array>
 #include <bit>
 
 #include "codec/elements/cast.h"
-#include "codec/elements/gather.h"
+#include "codec/elements/conversion/gather.h"
 #include "codec/elements/kernel_choice.h"
+#include "codec/elements/sub_byte.h"
 #include "core/tensor_access.h"
 
 namespace tensorwire {
@@ -47,29 +47,39 @@ Result<Tensor> convert(TensorView tensor, DType dtype, OutOfRange out_of_range) 
   return tensor.blame(std::move(result).error());
 }
 
-Result<Tensor> detail::convert_strided(const StridedView& view, DType dtype,
-                                       OutOfRange out_of_range) {
+Result<Tensor> detail::convert_elements(Elements elements, DType dtype, OutOfRange out_of_range) {
+  if (const TensorView* rows = elements.row_major()) return convert(*rows, dtype, out_of_range);
   return guarded([&]() -> Result<Tensor> {
-    TW_TRY(Cast::check(view.dtype, dtype));
-    auto converted = TensorAccess::uninitialised(dtype, view.shape);
+    const StridedView& view = *elements.strided();
+    TW_TRY(Cast::check(view.dtype(), dtype));
+    auto converted = TensorAccess::uninitialised(dtype, view.shape());
     TW_TRY(converted);
-    Cast cast(view.dtype, {dtype, out_of_range});
-    const std::size_t count = view.shape.element_count();
-    std::byte* const out = converted->bytes().data();
+    Cast cast(view.dtype(), {dtype, out_of_range});
     Gather gather(view);
-    TW_TRY(cast.look_ahead(
-        count, [&](std::size_t first, std::size_t size) { return gather.run(first, size); }));
-    if (!cast.can_fail()) {
-      gather.copy(0, count, cast, out);
-      return converted;
-    }
-    // In order, so that the error names the first element that does not fit.
-    for (std::size_t first = 0; first < count; first += Gather::longest_run) {
-      const std::size_t some = std::min(Gather::longest_run, count - first);
-      TW_TRY(cast.apply(gather.run(first, some), some, out + first * traits(dtype).size, first));
-    }
+    TW_TRY(gather.look_ahead(cast));
+    if (!gather.copy(0, view.shape().element_count(), cast, converted->bytes().data()))
+      TW_TRY(gather.check(cast));
     return converted;
   });
+}
+
+Result<Tensor> pack(TensorView tensor) {
+  auto result = guarded([&]() -> Result<Tensor> {
+    const DType dtype = tensor.dtype();
+    if (!traits(dtype).is_sub_byte() || dtype == DType::boolean) {
+      return fail(ErrorCode::unsupported, 0, "expected a 4-bit or 2-bit dtype to pack, found ",
+                  dtype);
+    }
+    TW_TRY(check_sub_byte_elements(dtype, tensor.bytes()));
+    const std::size_t count = tensor.bytes().size();
+    const std::size_t per_byte = 8U / traits(dtype).bits;
+    auto packed =
+        TensorAccess::uninitialised(DType::uint8, Shape{(count + per_byte - 1) / per_byte});
+    if (packed) pack_elements(dtype, tensor.bytes().data(), count, packed->bytes().data());
+    return packed;
+  });
+  if (result) return result;
+  return tensor.blame(std::move(result).error());
 }
 
 }  // namespace tensorwire

@@ -5,7 +5,7 @@
 
 #include "codec/elements/cast.h"
 #include "core/memory.h"
-#include "tensorwire/source.h"
+#include "tensorwire/strided_view.h"
 
 namespace tensorwire::detail::codec {
 
@@ -16,17 +16,22 @@ class Gather {
   /// The most that run() gives at once.
   static constexpr std::size_t longest_run = 1024;
 
-  /// The view's shape must be valid.
   explicit Gather(const StridedView& view);
 
-  DType dtype() const { return view_.dtype; }
-  const Shape& shape() const { return view_.shape; }
+  DType dtype() const { return view_.dtype(); }
+  const Shape& shape() const { return view_.shape(); }
 
-  /// From the lowest byte of any element to the highest.
-  Bytes extent() const;
+  /// Refuses a byte that is no element, as the function of this name does for a row-major tensor.
+  Status check_sub_byte_elements();
 
-  /// Writes `count` elements from number `first` on, by a cast that does not fail on them.
-  void copy(std::size_t first, std::size_t count, const Cast& cast, std::byte* out);
+  /// Runs Cast::look_ahead, which a cast needs before the members below take it.
+  Status look_ahead(Cast& cast);
+
+  /// Gives the error for the first element on which the cast fails, if there is one.
+  Status check(const Cast& cast);
+
+  /// Writes `count` elements from number `first` on. Returns false if the cast failed on any.
+  [[nodiscard]] bool copy(std::size_t first, std::size_t count, const Cast& cast, std::byte* out);
 
   /// The same elements as they are, valid until the next call. Neighbouring runs are cheap.
   const std::byte* run(std::size_t first, std::size_t count);
@@ -38,16 +43,18 @@ class Gather {
     std::size_t inner_count;   // the elements in one step along it
   };
 
+  void apply(const Cast& cast, const std::byte* in, std::size_t count, std::byte* out);
   void copy_range(std::size_t axis, const std::byte* in, std::size_t first, std::size_t count,
                   const Cast& cast, std::byte* out);
   void copy_steps(std::size_t axis, std::size_t steps, const Axis* across, const std::byte* in,
                   const Cast& cast, std::byte* out);
-  void copy_line(std::size_t count, const std::byte* in, const Cast& cast, std::byte* out) const;
+  void copy_line(std::size_t count, const std::byte* in, const Cast& cast, std::byte* out);
   void copy_plane(const Axis& across, const std::byte* in, const Cast& cast, std::byte* out);
 
   const StridedView& view_;
   std::size_t element_size_;
   std::vector<Axis> axes_;  // never empty; none has size 1 unless it is alone
+  bool failed_ = false;
   Memory tile_;
   Memory band_;
   std::size_t band_first_ = 0;

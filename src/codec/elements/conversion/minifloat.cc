@@ -1,4 +1,4 @@
-#include "codec/elements/minifloat.h"
+#include "codec/elements/conversion/minifloat.h"
 
 #include <bit>
 #include <cstddef>

@@ -1,4 +1,4 @@
-#include "codec/elements/underflow.h"
+#include "codec/elements/conversion/underflow.h"
 
 #include <utility>
 

@@ -1,12 +1,15 @@
-#include "codec/elements/gather.h"
+#include "codec/elements/conversion/gather.h"
 
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <new>
 
 #include "codec/elements/kernel_choice.h"
+#include "codec/elements/sub_byte.h"
 #include "core/dtype_traits.h"
 
 namespace tensorwire::detail::codec {
@@ -45,15 +48,32 @@ void gather_matrix(std::size_t size, const std::byte* in, std::ptrdiff_t in_stri
   }
 }
 
+// The same elements with the axes in the order in which memory has them.
+StridedView in_memory_order(const StridedView& view) {
+  std::vector<std::size_t> axes;
+  for (std::size_t axis = 0; axis < view.shape().rank(); ++axis) {
+    if (view.shape()[axis] != 1) axes.push_back(axis);
+  }
+  std::ranges::sort(axes, std::greater(),
+                    [&](std::size_t axis) { return std::abs(view.strides()[axis]); });
+  Shape shape;
+  Shape strides;
+  for (const std::size_t axis : axes) {
+    shape.push_back(view.shape()[axis]);
+    strides.push_back(view.strides()[axis]);
+  }
+  return *StridedView::of(view.dtype(), std::move(shape), std::move(strides), view.data());
+}
+
 }  // namespace
 
-Gather::Gather(const StridedView& view) : view_(view), element_size_(traits(view.dtype).size) {
-  axes_.reserve(view.shape.rank());
+Gather::Gather(const StridedView& view) : view_(view), element_size_(traits(view.dtype()).size) {
+  axes_.reserve(view.shape().rank());
   std::size_t inner_count = 1;
-  for (std::size_t i = view.shape.rank(); i-- != 0;) {
-    const auto size = static_cast<std::size_t>(view.shape[i]);
-    const std::ptrdiff_t stride = gather_offset(element_size_, view.strides[i]);
+  for (std::size_t i = view.shape().rank(); i-- != 0;) {
+    const auto size = static_cast<std::size_t>(view.shape()[i]);
     if (size == 1) continue;
+    const std::ptrdiff_t stride = gather_offset(element_size_, view.strides()[i]);
     if (!axes_.empty() && stride == gather_offset(axes_.back().size, axes_.back().in_stride)) {
       axes_.back().size *= size;
     } else {
@@ -65,18 +85,56 @@ Gather::Gather(const StridedView& view) : view_(view), element_size_(traits(view
   std::ranges::reverse(axes_);
 }
 
-Bytes Gather::extent() const {
-  if (shape().element_count() == 0) return {};
-  const auto* low = static_cast<const std::byte*>(view_.data);
-  const std::byte* high = low + element_size_;
-  for (const Axis& axis : axes_) {
-    (axis.in_stride < 0 ? low : high) += gather_offset(axis.size - 1, axis.in_stride);
+Status Gather::check_sub_byte_elements() {
+  if (!traits(dtype()).is_sub_byte()) return {};
+  const std::size_t total = shape().element_count();
+  for (std::size_t first = 0; first < total; first += longest_run) {
+    const std::size_t count = std::min(longest_run, total - first);
+    TW_TRY(codec::check_sub_byte_elements(dtype(), {run(first, count), count}, first));
   }
-  return {low, high};
+  return {};
 }
 
-void Gather::copy(std::size_t first, std::size_t count, const Cast& cast, std::byte* out) {
-  if (count != 0) copy_range(0, static_cast<const std::byte*>(view_.data), first, count, cast, out);
+Status Gather::look_ahead(Cast& cast) {
+  // The first few elements nearly always settle it, and are not worth a band.
+  alignas(8) std::array<std::byte, 256> few;
+  return cast.look_ahead(
+      shape().element_count(), [&](std::size_t first, std::size_t count) -> const std::byte* {
+        if (count * element_size_ > few.size()) return run(first, count);
+        static_cast<void>(copy(first, count, Cast(dtype(), dtype()), few.data()));
+        return few.data();
+      });
+}
+
+// Whether any element fails is found without transposing. Only an error needs row-major order.
+Status Gather::check(const Cast& cast) {
+  if (!cast.can_fail()) return {};
+  const StridedView sorted = in_memory_order(view_);
+  Gather in_memory(sorted);
+  alignas(64) std::array<std::byte, longest_run * sizeof(double)> block;
+  const std::size_t total = shape().element_count();
+  std::size_t first = 0;
+  while (first < total &&
+         in_memory.copy(first, std::min(longest_run, total - first), cast, block.data())) {
+    first += longest_run;
+  }
+  if (first >= total) return {};
+  for (first = 0; first < total; first += longest_run) {
+    const std::size_t count = std::min(longest_run, total - first);
+    TW_TRY(cast.apply(run(first, count), count, block.data(), first));
+  }
+  return {};
+}
+
+bool Gather::copy(std::size_t first, std::size_t count, const Cast& cast, std::byte* out) {
+  failed_ = false;
+  if (count != 0)
+    copy_range(0, static_cast<const std::byte*>(view_.data()), first, count, cast, out);
+  return !failed_;
+}
+
+void Gather::apply(const Cast& cast, const std::byte* in, std::size_t count, std::byte* out) {
+  failed_ = failed_ || !cast.apply(in, count, out, 0);
 }
 
 // A band is whole rows if it can be, and enough of them to use several lines of each column.
@@ -97,7 +155,8 @@ const std::byte* Gather::run(std::size_t first, std::size_t count) {
         first < band_first_ ? end - std::min(end, length) : first / unit * unit;
     band_count_ = 0;
     const std::size_t taken = std::min(length, total - start);
-    copy(start, taken, Cast(dtype(), dtype()), gather_scratch(band_, length * element_size_));
+    static_cast<void>(
+        copy(start, taken, Cast(dtype(), dtype()), gather_scratch(band_, length * element_size_)));
     band_first_ = start;
     band_count_ = taken;
   }
@@ -141,11 +200,10 @@ void Gather::copy_steps(std::size_t axis, std::size_t steps, const Axis* across,
   }
 }
 
-void Gather::copy_line(std::size_t count, const std::byte* in, const Cast& cast,
-                       std::byte* out) const {
+void Gather::copy_line(std::size_t count, const std::byte* in, const Cast& cast, std::byte* out) {
   const std::ptrdiff_t stride = axes_.back().in_stride;
   if (stride == static_cast<std::ptrdiff_t>(element_size_)) {
-    static_cast<void>(cast.apply(in, count, out, 0));
+    apply(cast, in, count, out);
   } else if (!cast.changes()) {
     gather_matrix(element_size_, in, stride, count, 1, out, 0);
   } else {
@@ -155,7 +213,7 @@ void Gather::copy_line(std::size_t count, const std::byte* in, const Cast& cast,
       const std::size_t some = std::min(most, count - done);
       gather_matrix(element_size_, in + gather_offset(done, stride), stride, some, 1, block.data(),
                     0);
-      static_cast<void>(cast.apply(block.data(), some, out + done * traits(cast.to()).size, 0));
+      apply(cast, block.data(), some, out + done * traits(cast.to()).size);
     }
   }
 }
@@ -186,8 +244,7 @@ void Gather::copy_plane(const Axis& across, const std::byte* in, const Cast& cas
                     along.in_stride, count, lines, tile, pitch);
       std::byte* const to = out + line * out_stride + first * out_size;
       for (std::size_t i = 0; i < (lines_touch ? 1 : lines); ++i) {
-        static_cast<void>(cast.apply(tile + i * pitch, lines_touch ? lines * count : count,
-                                     to + i * out_stride, 0));
+        apply(cast, tile + i * pitch, lines_touch ? lines * count : count, to + i * out_stride);
       }
     }
   }
