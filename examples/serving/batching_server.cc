@@ -31,15 +31,11 @@ struct Waiting {
 
 class Batcher {
  public:
-  /// Runs on gRPC's threads, so it only checks and queues.
+  /// Runs on gRPC's threads, so it only queues. The service has checked the model and its input.
   void add(tensorwire::InferCall call) {
-    if (call.request().model != "classifier") {
-      call.finish({grpc::StatusCode::NOT_FOUND, R"(no such model: there is "classifier")"});
-      return;
-    }
     tensorwire::TensorRef points = call.input("points").value();
     const tensorwire::Shape& shape = points.info.shape;
-    if (shape.rank() != 2 || shape[0] > batch_rows) {
+    if (shape[0] > batch_rows) {
       call.finish({grpc::StatusCode::INVALID_ARGUMENT,
                    "tensor \"points\": expected at most " + std::to_string(batch_rows) +
                        " rows of 2, found shape " + to_string(shape)});

@@ -43,15 +43,8 @@ inline grpc::Status run_model(const std::string& model, const tensorwire::NamedT
     outputs = inputs;
     return grpc::Status::OK;
   }
-  if (model != "classifier") {
-    return {grpc::StatusCode::NOT_FOUND, R"(no such model: there are "echo" and "classifier")"};
-  }
-  // If this input is missing or has another dtype or rank, the service answers INVALID_ARGUMENT.
+  // The service has checked the model's name, and its input against classifier_metadata().
   const auto points = inputs.matrix<float>("points").value();
-  if (points.cols() != 2) {
-    return {grpc::StatusCode::INVALID_ARGUMENT,
-            "tensor \"points\": expected 2 columns, found " + std::to_string(points.cols())};
-  }
   const Classes classes = classes_of(points);
   outputs.set("probabilities", classes.probabilities).value();
   outputs.set("classes", classes.best).value();

@@ -3,6 +3,7 @@
 // The examples listen on, and call, 127.0.0.1 only.
 
 #include <grpcpp/grpcpp.h>
+#include <tensorwire/grpc.h>
 
 #include <chrono>
 #include <csignal>
@@ -37,11 +38,10 @@ inline int serve_until(const sigset_t& stop, grpc::Service& service, std::uint16
   grpc::ServerBuilder builder;
   builder.AddListeningPort("127.0.0.1:" + std::to_string(port), grpc::InsecureServerCredentials(),
                            &bound_port);
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // or a port in use would be shared
   builder.SetMaxReceiveMessageSize(largest_message);
   builder.RegisterService(&service);
-  const auto server = builder.BuildAndStart();
-  if (server == nullptr) {
+  const auto server = tensorwire::start_server(builder);
+  if (!server) {
     std::cerr << "cannot listen on 127.0.0.1:" << port << '\n';
     return 1;
   }
@@ -49,6 +49,6 @@ inline int serve_until(const sigset_t& stop, grpc::Service& service, std::uint16
 
   int received = 0;
   sigwait(&stop, &received);
-  server->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(5));
+  (*server)->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(5));
   return 0;
 }

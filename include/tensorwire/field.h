@@ -27,8 +27,8 @@ TENSORWIRE_API Result<Shape> decode_field_to(const Input& wire,
 
 }  // namespace detail
 
-/// Of the options, `convert_to` and `limits` apply. An index or a key that the message lacks is
-/// `not_found`; an absent field reads as empty, or as its default.
+/// Of the options, `convert_to`, `out_of_range` and `limits` apply. An index or a key that the
+/// message lacks is `not_found`; an absent field reads as empty, or as its default.
 TENSORWIRE_API Result<Tensor> decode_field(Input wire, const google::protobuf::Descriptor& type,
                                            std::string_view path,
                                            const DecodeOptions& options = {});
@@ -45,19 +45,22 @@ Result<Shape> decode_field_into(Input wire, const google::protobuf::Descriptor& 
 
 /// Appends the field to a serialized message, which protobuf then merges: values follow those that
 /// a repeated field has, each `[*]` adds elements, and a key replaces its whole entry. No index can
-/// be appended to. Values are converted to the field's dtype by the rules of convert().
+/// be appended to. Values are converted to the field's dtype by the rules of convert(), so one
+/// that it cannot hold is `lossy` unless `out_of_range` says otherwise.
 ///
 /// `values` must have the rank that decode_field would give, but a path with no `[*]` to a repeated
 /// field takes any. A failure leaves `wire` as it was.
 TENSORWIRE_API Result<void> append_field(std::string& wire,
                                          const google::protobuf::Descriptor& type,
-                                         std::string_view path, TensorView values);
+                                         std::string_view path, TensorView values,
+                                         OutOfRange out_of_range = OutOfRange::error);
 
 template <detail::Source S>
 Result<void> append_field(std::string& wire, const google::protobuf::Descriptor& type,
-                          std::string_view path, const S& source) {
-  return detail::with_view(source,
-                           [&](const TensorView& v) { return append_field(wire, type, path, v); });
+                          std::string_view path, const S& source,
+                          OutOfRange out_of_range = OutOfRange::error) {
+  return detail::with_view(
+      source, [&](const TensorView& v) { return append_field(wire, type, path, v, out_of_range); });
 }
 
 }  // namespace tensorwire

@@ -4,6 +4,7 @@
 #include <google/protobuf/message.h>
 
 #include <concepts>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -14,9 +15,15 @@
 // Tensors inside the caller's own message types, generated or dynamic. A tensor message is known by
 // its fields, not its package, and they decide the dialect whatever the options say.
 //
-// On a message, `convert_to` a floating type touches floating tensors only, an integer type touches
-// integer tensors only, and no dtype attribute elsewhere in the message is updated.
+// On a message, a floating `convert_to` converts only floating tensors, and an integer one only
+// integer tensors.
 namespace tensorwire {
+
+/// What serialize does with an ONNX tensor whose values are in a file that parse did not read.
+enum class ExternalData : std::uint8_t {
+  refuse,
+  keep,  ///< Keeps the reference, for a message that will be saved beside that file.
+};
 
 /// Lists the tensors in a serialized message, in wire order, and reads none of their values. Fields
 /// that cannot lead to a tensor are skipped unread, so parse may still refuse the message.
@@ -29,7 +36,9 @@ Result<std::vector<TensorRef>> find_tensors(R&&, const google::protobuf::Descrip
                                             const DecodeOptions& = {}) = delete;  // would dangle
 
 /// Decodes the tensors, and has protobuf parse everything else into `rest`, where each tensor stays
-/// as a stub: dtype, shape and extras, but no values. After a failure `rest` is clear.
+/// as a stub: its dtype, shape and extras, and in place of its values a mark that says which tensor
+/// it stands for. No reader accepts a stub, so write `rest` with serialize. After a failure `rest`
+/// is clear.
 ///
 /// Variant, resource and map tensors stay whole in `rest`, less the plain tensors nested in them.
 /// So do ONNX tensors in external files, unless `external_data_dir` is set.
@@ -41,20 +50,22 @@ TENSORWIRE_API Result<TensorSet> parse(Input wire, google::protobuf::Message& re
 TENSORWIRE_API Result<void> parse_into(Input wire, google::protobuf::Message& rest,
                                        TensorSet& reused, const DecodeOptions& options = {});
 
-/// Writes `rest` with each tensor in its place. A tensor added with set() needs no stub: missing
-/// map entries and singular messages are made, and an index one past the end appends.
+/// Writes `rest` with each stub replaced by the tensor that it stands for, wherever it has been
+/// moved or copied to. A tensor added with set() needs no stub: missing map entries and singular
+/// messages are made, and an index one past the end appends.
 ///
-/// TensorFlow reads a stub as zeros, so these are errors: a stub that has elements and no entry, an
-/// entry whose path leads to no tensor field, and a parsed entry whose stub has changed or moved.
-/// ONNX tensors in external files stay there unless they were replaced or converted.
+/// These are errors: a stub that has been changed or has no tensor, a path that leads to no tensor
+/// field, and a TensorFlow or ONNX graph that does not agree with a tensor's new dtype.
 TENSORWIRE_API Result<std::string> serialize(const google::protobuf::Message& rest,
                                              const TensorSet& tensors,
-                                             const EncodeOptions& options = {});
+                                             const EncodeOptions& options = {},
+                                             ExternalData external = ExternalData::refuse);
 
 /// As serialize, but large payloads are shared, as by encode_parts, instead of copied.
 TENSORWIRE_API Result<Parts> serialize_parts(const google::protobuf::Message& rest,
                                              const TensorSet& tensors,
-                                             const EncodeOptions& options = {});
+                                             const EncodeOptions& options = {},
+                                             ExternalData external = ExternalData::refuse);
 
 namespace detail {
 TENSORWIRE_API Result<Tensor> from_message(const google::protobuf::Message& proto,
@@ -89,11 +100,13 @@ Result<void> parse_into(Input, M&, TensorSet&, const DecodeOptions& = {}) {
   return detail::refuse_lite<M>();
 }
 template <detail::LiteMessage M>
-Result<std::string> serialize(const M&, const TensorSet&, const EncodeOptions& = {}) {
+Result<std::string> serialize(const M&, const TensorSet&, const EncodeOptions& = {},
+                              ExternalData = {}) {
   return detail::refuse_lite<M>();
 }
 template <detail::LiteMessage M>
-Result<Parts> serialize_parts(const M&, const TensorSet&, const EncodeOptions& = {}) {
+Result<Parts> serialize_parts(const M&, const TensorSet&, const EncodeOptions& = {},
+                              ExternalData = {}) {
   return detail::refuse_lite<M>();
 }
 

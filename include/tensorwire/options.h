@@ -38,6 +38,11 @@ enum class OutOfRange : std::uint8_t { error, clamp, round };
 TENSORWIRE_API std::string_view to_string(Dialect dialect) noexcept;
 TENSORWIRE_API std::string_view to_string(Encoding encoding) noexcept;
 
+// A service has the options below with defaults of its own, and each converts to its counterpart.
+struct RequestLimits;
+struct RequestOptions;
+struct PredictReplyOptions;
+
 /// Bounds on one call; over a whole message they are summed. They apply before memory is taken.
 struct Limits {
   /// Memory for elements, after conversion. A string counts its characters plus 8 bytes.
@@ -48,6 +53,8 @@ struct Limits {
   int max_depth = 100;
   /// Tensors in one message. Each takes a few hundred bytes, however small it is on the wire.
   std::size_t max_tensors = SIZE_MAX;
+
+  operator RequestLimits() const;
 };
 
 struct DecodeOptions {
@@ -63,6 +70,8 @@ struct DecodeOptions {
   /// files as links to blobs, it is the folder that the model's own path resolves to.
   std::optional<std::filesystem::path> linked_data_dir{};
   OutOfRange out_of_range = OutOfRange::error;
+
+  operator RequestOptions() const;
 };
 
 struct EncodeOptions {
@@ -75,6 +84,8 @@ struct EncodeOptions {
   /// The name of a single ONNX tensor. Other dialects have none, and messages keep their own.
   std::string name{};
   OutOfRange out_of_range = OutOfRange::error;
+
+  operator PredictReplyOptions() const;
 };
 
 }  // namespace tensorwire

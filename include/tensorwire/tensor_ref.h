@@ -4,15 +4,20 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "tensorwire/decode.h"
 #include "tensorwire/shared_tensor.h"
 
 namespace tensorwire {
+namespace detail::codec {
+struct InferTensor;
+struct WireSource;
+struct WireTensor;
+}  // namespace detail::codec
 namespace detail::message {
-struct FoundTensors;
 struct RefAccess;
-}  // namespace detail::message
+}
 
 /// A tensor found inside a message, not yet decoded. It borrows the input's bytes, but not its list
 /// of slices, and is cheap to copy. Errors name its path.
@@ -53,12 +58,21 @@ class TENSORWIRE_API TensorRef {
  private:
   friend struct detail::message::RefAccess;
 
-  TensorRef() = default;
+  TensorRef(std::shared_ptr<const detail::codec::WireSource> source,
+            const detail::codec::WireTensor* proto, const detail::codec::InferTensor* infer,
+            std::string own_path, std::string own_name, TensorInfo own_info)
+      : path(std::move(own_path)),
+        name(std::move(own_name)),
+        info(std::move(own_info)),
+        source_(std::move(source)),
+        proto_(proto),
+        infer_(infer) {}
 
   Result<Shape> decode_to(const detail::Destination& out, const DecodeOptions* options) const;
 
-  std::shared_ptr<const detail::message::FoundTensors> found_;
-  std::size_t index_ = 0;
+  std::shared_ptr<const detail::codec::WireSource> source_;
+  const detail::codec::WireTensor* proto_;  // one of these two is null
+  const detail::codec::InferTensor* infer_;
 };
 
 /// Applies the size limits to these tensors together, as parse does. Each decode() applies them to

@@ -16,8 +16,9 @@ class SetState;
 
 /// The tensors of one message by field path: in wire order, then in the order they were added.
 ///
-/// Paths are positions, so reordering nodes means re-keying: set() each moved tensor at its new
-/// path. Parsed tensors share one block of memory, which lives as long as any of them does.
+/// A parsed tensor keeps the path and the name that it was parsed with, and serialize writes it
+/// wherever its stub is by then. Parsed tensors share one block of memory, which lives as long as
+/// any of them does.
 /// Changing the set invalidates pointers and iterators into it, but no copy of a SharedTensor.
 class TENSORWIRE_API TensorSet {
  public:
@@ -55,8 +56,12 @@ class TENSORWIRE_API TensorSet {
   /// The TensorRef::name of the tensor at `path`; empty if it has none.
   std::string name_of(std::string_view path) const;
 
-  /// Replaces the tensor at `path`, or adds one. serialize checks the path.
+  /// Replaces the tensor at `path`, or adds one. serialize checks the path, and refuses it if stubs
+  /// have moved so that it could mean two tensors. An entry's own `path` member means that entry.
   void set(std::string_view path, SharedTensor tensor);
+
+  /// Replaces the tensor that find_by_name gives, wherever its stub is; else `not_found`.
+  Result<void> set_by_name(std::string_view name, SharedTensor tensor);
 
   /// Returns whether there was a tensor at `path`.
   bool erase(std::string_view path);

@@ -8,6 +8,7 @@
 #include "tensorwire/example.h"
 #include "tensorwire/file.h"
 #include "tensorwire/kernels.h"
+#include "tensorwire/memory.h"
 #include "tensorwire/named_tensors.h"
 #include "tensorwire/npy.h"
 #include "tensorwire/packed.h"

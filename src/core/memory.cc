@@ -1,6 +1,7 @@
 #include "core/memory.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 #ifdef __linux__
@@ -13,12 +14,17 @@
 
 #include "core/page_pool.h"
 #include "core/status.h"
+#include "tensorwire/memory.h"
 
 namespace tensorwire::detail::core {
 namespace {
 
-// It has no destructor, so a tensor may outlive it at exit.
+// It needs no destructor, so a tensor may be freed while the process exits.
 constinit PagePool page_pool;
+
+[[maybe_unused]] const int fork_handlers =
+    pthread_atfork([] { page_pool.mutex.lock(); }, [] { page_pool.mutex.unlock(); },
+                   [] { page_pool.mutex.unlock(); });
 
 // From here on, the page faults of a fresh block cost more than filling it.
 bool is_mapped(std::size_t capacity) { return capacity >= huge_page_size; }
@@ -79,6 +85,13 @@ Result<Memory> allocate_memory(std::size_t size) { return allocate_block(size, f
 
 Result<Memory> allocate_zeros(std::size_t size) { return allocate_block(size, true); }
 
+// No grant is so large that the sum of all of them could overflow.
+KeepMore::KeepMore(std::size_t size) : size_(std::min(size, SIZE_MAX >> 16)) {
+  page_pool.grant(size_, 0);
+}
+
+KeepMore::~KeepMore() { page_pool.grant(0, size_); }
+
 void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t size) {
 #ifdef MADV_HUGEPAGE
   const std::size_t before = gap_to_huge_page(memory);
@@ -90,6 +103,8 @@ void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size
 }
 
 }  // namespace tensorwire::detail::core
+
+void tensorwire::release_memory() noexcept { detail::core::page_pool.release_all(); }
 
 void tensorwire::detail::ReleaseMemory::operator()(std::byte* memory) const noexcept {
   using namespace core;

@@ -51,6 +51,18 @@ Result<Memory> allocate_memory(std::size_t size);
 /// As allocate_memory, and all zeros.
 Result<Memory> allocate_zeros(std::size_t size);
 
+/// While this lives, up to `size` more bytes of freed large blocks are kept for reuse.
+class KeepMore {
+ public:
+  explicit KeepMore(std::size_t size);
+  KeepMore(const KeepMore&) = delete;
+  KeepMore& operator=(const KeepMore&) = delete;
+  ~KeepMore();
+
+ private:
+  std::size_t size_;
+};
+
 /// Asks for huge pages under memory that another allocator gave and nothing has touched yet.
 void prefer_huge_pages(void* memory, std::size_t size);
 

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
+#include <cassert>
 #include <cstddef>
+#include <mutex>
 #include <span>
 #include <utility>
 
 #include "core/memory.h"
+#include "core/poison.h"
 
 namespace tensorwire::detail::core {
 
@@ -26,8 +28,7 @@ inline std::size_t gap_to_huge_page(const void* pointer) {
 ///  - Blocks that live together lie end to end, and the huge page that ends one starts the next.
 ///  - Once a program asks again for memory that it has just released, some is kept for next time.
 ///
-/// Nobody waits for it. A thread that finds it in use, as the child of a fork may for ever, goes
-/// straight to the system.
+/// A block that is kept is called a spare. It is the only memory that the library keeps for itself.
 class PagePool {
  public:
   using Pages = std::span<std::byte>;
@@ -39,26 +40,29 @@ class PagePool {
 
   /// `size` is a multiple of the page size.
   Taken take(std::size_t size) {
-    const Turn turn(busy_);
-    Taken taken{turn ? take_spare(size) : nullptr, false};
-    if (taken.start == nullptr) taken = {turn ? take_untouched(size) : map(size).data(), true};
-    if (taken.start != nullptr) in_use_ += size;
+    const std::scoped_lock lock(mutex);
+    Taken taken{take_spare(size), false};
+    if (taken.start == nullptr) taken = {take_untouched(size), true};
+    if (taken.start == nullptr) return taken;
+    in_use_ += size;
+    unpoison(taken.start, size);
     return taken;
   }
 
   void release(Pages block) {
-    const bool was_last = (in_use_ -= block.size()) == 0;
-    if (const Turn turn(busy_); turn) {
-      if (was_last) unmap(std::exchange(untouched_, {}));
+    {
+      const std::scoped_lock lock(mutex);
+      assert(block.size() <= in_use_);
+      if ((in_use_ -= block.size()) == 0) unmap(std::exchange(untouched_, {}));
       // Releasing this much in a row is the end of a job, not a step of a loop.
       released_in_a_row_ += block.size();
-      if (released_in_a_row_ > 2 * most_kept) allowance_ = 0;
-      if (block.size() <= allowance_) {
+      if (released_in_a_row_ > 2 * most_kept) earned_ = 0;
+      if (block.size() <= room()) {
         keep(std::exchange(block, {}));
       } else if (block.size() <= most_kept) {
         has_given_back_ = true;
       }
-      while (spare_size_ > allowance_ || spare_count_ == spares_.size()) {
+      while (spare_size_ > room() || spare_count_ == spares_.size()) {
         unmap(remove_spare(0));
         has_given_back_ = true;
       }
@@ -66,29 +70,34 @@ class PagePool {
     unmap(block);
   }
 
+  /// Changes what may be kept beyond what a loop has earned.
+  void grant(std::size_t more, std::size_t less) {
+    const std::scoped_lock lock(mutex);
+    granted_ += more - less;
+  }
+
+  void release_all() {
+    const std::scoped_lock lock(mutex);
+    while (spare_count_ != 0) unmap(remove_spare(0));
+    unmap(std::exchange(untouched_, {}));
+    earned_ = 0;
+    has_given_back_ = false;
+  }
+
+  /// It must be held across a fork, or the child could inherit it locked.
+  std::mutex mutex;
+
  private:
   /// glibc's malloc reuses blocks of up to this size too.
   static constexpr std::size_t most_kept = std::size_t{32} << 20;
   static constexpr std::size_t most_reserved = std::size_t{256} << 20;
 
-  class Turn {
-   public:
-    explicit Turn(std::atomic<bool>& busy)
-        : busy_(busy), is_ours_(!busy.exchange(true, std::memory_order_acquire)) {}
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    ~Turn() {
-      if (is_ours_) busy_.store(false, std::memory_order_release);
-    }
-    explicit operator bool() const { return is_ours_; }
-
-   private:
-    std::atomic<bool>& busy_;
-    bool is_ours_;
-  };
+  std::size_t room() const { return earned_ + granted_; }
 
   static void unmap(Pages pages) {
-    if (!pages.empty()) munmap(pages.data(), pages.size());
+    if (pages.empty()) return;
+    unpoison(pages.data(), pages.size());  // or the next mapping there would inherit the poison
+    munmap(pages.data(), pages.size());
   }
 
   // Only aligned ranges get huge pages, so map a little more than needed and trim both ends.
@@ -112,7 +121,7 @@ class PagePool {
       if (spare.size() >= size && (best == nullptr || spare.size() < best->size())) best = &spare;
     }
     if (best == nullptr) {
-      if (has_given_back_ && size <= most_kept) allowance_ = std::min(allowance_ + size, most_kept);
+      if (has_given_back_ && size <= most_kept) earned_ = std::min(earned_ + size, most_kept);
       return nullptr;
     }
     has_given_back_ = false;
@@ -126,14 +135,16 @@ class PagePool {
   std::byte* take_untouched(std::size_t size) {
     if (size > untouched_.size()) {
       unmap(untouched_);
-      const std::size_t blocks = std::min(in_use_.load(), most_reserved) / size;
+      const std::size_t blocks = std::min(in_use_, most_reserved) / size;
       untouched_ = blocks > 1 ? map(blocks * size) : Pages();
       if (untouched_.empty()) return map(size).data();
+      poison(untouched_.data(), untouched_.size());
     }
     return std::exchange(untouched_, untouched_.subspan(size)).data();
   }
 
   void keep(Pages block) {
+    poison(block.data(), block.size());
     for (std::size_t i = spare_count_; i-- != 0;) {
       const Pages spare = spares_[i];
       const bool follows = spare.data() + spare.size() == block.data();
@@ -151,13 +162,13 @@ class PagePool {
     return removed;
   }
 
-  std::atomic<bool> busy_ = false;
-  std::atomic<std::size_t> in_use_ = 0;
+  std::size_t in_use_ = 0;
   Pages untouched_;
-  std::array<Pages, 17> spares_{};  // oldest first; the last place is free between calls
+  std::array<Pages, 49> spares_{};  // oldest first; the last place is free between calls
   std::size_t spare_count_ = 0;
   std::size_t spare_size_ = 0;
-  std::size_t allowance_ = 0;
+  std::size_t earned_ = 0;  // by asking again for what was given back
+  std::size_t granted_ = 0;
   std::size_t released_in_a_row_ = 0;
   bool has_given_back_ = false;
 };

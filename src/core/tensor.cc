@@ -79,7 +79,7 @@ Result<Tensor> Tensor::copy_strings(std::span<const std::string_view> strings, S
 Result<Tensor> Tensor::clone() const { return to_tensor(view_); }
 
 Result<Tensor> to_tensor(TensorView tensor) {
-  return guarded([&] {
+  auto result = guarded([&] {
     if (tensor.dtype() == DType::string) {
       return string_tensor(*tensor.strings(), tensor.shape());
     }
@@ -87,6 +87,8 @@ Result<Tensor> to_tensor(TensorView tensor) {
     if (copy) std::ranges::copy(tensor.bytes(), copy->bytes().begin());
     return copy;
   });
+  if (result) TensorAccess::whose(TensorAccess::view(*result)) = TensorAccess::whose(tensor);
+  return result;
 }
 
 }  // namespace tensorwire

@@ -38,6 +38,7 @@ struct TensorAccess {
   static void point(TensorView& view, DType dtype, Bytes bytes,
                     const std::size_t* offsets = nullptr) {
     view.dtype_ = dtype;
+    view.whose_ = Whose::own;  // A reused tensor may have held a request's values before.
     view.bytes_ = bytes;
     view.offsets_ = offsets;
   }

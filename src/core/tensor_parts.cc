@@ -15,8 +15,8 @@ Result<TensorView> TensorView::reshaped(Shape shape) const {
                         shape_.element_count(), " elements of ", shape_, ", found ", shape));
     }
     TensorView view;
-    view.whose_ = whose_;
     TensorAccess::point(view, dtype_, shape, bytes_, offsets_);
+    view.whose_ = whose_;
     return view;
   });
 }
@@ -33,7 +33,6 @@ Result<TensorView> TensorView::rows(std::size_t first, std::size_t count) const 
     const std::size_t row = available == 0 ? 0 : shape_.element_count() / available;
 
     TensorView view;
-    view.whose_ = whose_;
     if (dtype_ == DType::string) {
       const std::size_t* const offsets = offsets_ + first * row;
       const Bytes chars = bytes_.subspan(*offsets - *offsets_, offsets[count * row] - *offsets);
@@ -42,6 +41,7 @@ Result<TensorView> TensorView::rows(std::size_t first, std::size_t count) const 
       const std::size_t size = row * traits(dtype_).size;
       TensorAccess::point(view, dtype_, shape, bytes_.subspan(first * size, count * size));
     }
+    view.whose_ = whose_;
     return view;
   });
 }

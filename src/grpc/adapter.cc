@@ -1,7 +1,7 @@
 #include "tensorwire/grpc/adapter.h"
 
 #include "core/status.h"
-#include "grpc/transport/slices.h"
+#include "grpc/transport/responder.h"
 
 namespace tensorwire {
 
@@ -16,7 +16,10 @@ Result<void> from_byte_buffer(const grpc::ByteBuffer& buffer, google::protobuf::
       reused.clear();
       return opened;
     }
-    return parse_into(received.bytes(), rest, reused, options);
+    Status parsed = parse_into(received.bytes(), rest, reused, options);
+    // Errors about external data may name the server's own files.
+    if (parsed || !options.external_data_dir.empty()) return parsed;
+    return of_request(std::move(parsed).error());
   });
 }
 
@@ -30,12 +33,7 @@ Result<grpc::ByteBuffer> to_byte_buffer(const google::protobuf::Message& rest,
 }
 
 grpc::Status to_status(const Error& error) {
-  switch (error.code) {
-    case ErrorCode::out_of_memory: return {grpc::StatusCode::RESOURCE_EXHAUSTED, error.message};
-    case ErrorCode::buffer_too_small:
-    case ErrorCode::io: return {grpc::StatusCode::INTERNAL, error.message};
-    default: return {grpc::StatusCode::INVALID_ARGUMENT, error.message};
-  }
+  return error.whose == Whose::request ? refusal(error) : own_fault(error.message, nullptr);
 }
 
 }  // namespace tensorwire

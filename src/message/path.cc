@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "codec/requests/received.h"
 #include "tensorwire/tensor_set.h"
 
 namespace tensorwire {
@@ -67,10 +68,7 @@ std::optional<std::vector<PathStep>> split_path(std::string_view path) {
 using namespace detail::message;
 
 std::string key_path(std::string_view field, std::string_view key) {
-  std::string path(field);
-  path += '[';
-  append_quoted(path, key);
-  return path += ']';
+  return entry_path(field, key);
 }
 
 }  // namespace tensorwire

@@ -13,9 +13,17 @@ namespace tensorwire::detail::message {
 
 inline constexpr std::string_view root_path = ".";
 
-/// `error`, naming the path unless that is the root's.
-[[gnu::cold]] inline Error at_path(std::string_view path, Error error) {
+/// `error` as the fault of the tensor at `path`, which its message names unless that is the root's.
+/// An error that knows its tensor keeps it.
+[[gnu::cold]] inline Error at_path(std::string_view path, std::string_view name, Error error) {
+  if (error.tensor.empty() && (!name.empty() || path != root_path)) {
+    error.tensor = name.empty() ? path : name;
+  }
   return path == root_path ? std::move(error) : in_context(path, std::move(error));
+}
+
+[[gnu::cold]] inline Error at_path(std::string_view path, Error error) {
+  return at_path(path, {}, std::move(error));
 }
 
 struct PathStep {

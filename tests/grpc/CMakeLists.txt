@@ -1,6 +1,7 @@
 tensorwire_test_program(grpc_tests
   SOURCES adapter_test.cc endurance_test.cc faults_test.cc generated_stubs_test.cc infer_test.cc
     memory_test.cc metadata_test.cc named_tensors_test.cc predict_test.cc predict_wire_test.cc
+    service_options_test.cc
   LIBRARIES tensorwire::grpc tensorwire::eigen tensorwire_predict_stubs)
 add_test(NAME grpc COMMAND grpc_tests --gtest_filter=-InferOutsideFiles.*)
 add_test(NAME grpc.corpus COMMAND grpc_tests --gtest_filter=InferOutsideFiles.*)

@@ -148,9 +148,12 @@ TEST(Adapter, ABufferThatWasNeverFilledIsAnError) {
 }
 
 TEST(Adapter, StatusSaysWhoseFaultAnErrorIs) {
-  EXPECT_TRUE(is(to_status({ErrorCode::invalid_tensor, 0, "why"}), grpc::INVALID_ARGUMENT, "why"));
-  EXPECT_TRUE(is(to_status({ErrorCode::out_of_memory, 0, "why"}), grpc::RESOURCE_EXHAUSTED, "why"));
-  EXPECT_TRUE(is(to_status({ErrorCode::io, 0, "why"}), grpc::INTERNAL, "why"));
+  QueueResponse rest;
+  TensorSet received;
+  const grpc::Slice cut_off("\x12\x05");
+  const auto read = from_byte_buffer(grpc::ByteBuffer(&cut_off, 1), rest, received);
+  EXPECT_TRUE(is(to_status(read.error()), grpc::INVALID_ARGUMENT, "expected 5 bytes"));
+  EXPECT_EQ(to_status({ErrorCode::invalid_tensor, 0, "why"}).error_message(), "internal error");
 }
 
 }  // namespace

@@ -27,6 +27,11 @@ const std::vector<UseTensors> misuses{
     [](const NamedTensors& from) { from.view("x").value().reshaped({3}).value(); },
     [](const NamedTensors& from) { from.view("x").value().rows(3, 2).value(); },
     [](const NamedTensors& from) { convert(*from.find("x"), DType::string).value(); },
+    [](const NamedTensors& from) {
+      const Tensor wide = convert(*from.find("x"), DType::float64).value();
+      const Tensor copy = wide.clone().value();
+      copy.rows(0, 2).value().reshaped({2, 1}).value().values<int>().value();
+    },
 };
 
 struct Faults : testing::Test {
@@ -120,6 +125,34 @@ TEST_F(Faults, AnUndecodedInputThatDoesNotFitIsTheClients) {
   expect_own_fault(servers[1], "secret.pb");
   take = [](InferCall) {};
   expect_own_fault(servers[1], "dropped");
+}
+
+TEST_F(Faults, WhatAnUndecodedInputGivesIsTheClientsUntilItsTensorIsReused) {
+  take = [](InferCall got) {
+    const Tensor x = got.inputs()[0].decode().value();
+    x.values<int>().value();
+  };
+  EXPECT_TRUE(is(send(servers[1]), grpc::INVALID_ARGUMENT, "expected int32"));
+  take = [](InferCall got) {
+    Tensor reused = got.inputs()[0].decode().value();
+    decode_into(encode(counting<float>({4})).value(), reused).value();
+    reused.values<int>().value();
+  };
+  expect_own_fault(servers[1], "expected int32");
+}
+
+TEST_F(Faults, AStatusOrAReplyTellsNothingOfTheServersOwn) {
+  take = [](InferCall got) { got.finish(to_status(load("/no/such/secret.pb").error())); };
+  const grpc::Status status = send(servers[1]);
+  EXPECT_TRUE(is(status, grpc::INTERNAL));
+  EXPECT_EQ(status.error_message() + status.error_details(), "internal error");
+
+  take = [](InferCall got) {
+    InferResponse response;
+    response.outputs.set("secret\xff", counting<float>({1}));
+    got.finish(std::move(response));
+  };
+  expect_own_fault(servers[1], "secret");
 }
 
 TEST(ServerCall, OnceMovedFromHasEnded) {

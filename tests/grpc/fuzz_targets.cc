@@ -3,12 +3,11 @@
 #include <random>
 #include <string>
 
+#include "codec/requests/received.h"
 #include "fuzz/targets.h"
 #include "grpc/infer/metadata.h"
-#include "grpc/infer/protocol.h"
 #include "grpc/infer_reference.h"
 #include "grpc/predict/metadata.h"
-#include "grpc/predict/protocol.h"
 #include "support/mutation.h"
 #include "support/random_tensor.h"
 #include "support/slices.h"
@@ -21,20 +20,18 @@ namespace {
 const DecodeOptions serving_options{.limits = {.max_decoded_bytes = 1 << 20}};
 
 /// What the reader makes of the input in slices of this size.
-template <class Protocol, class Message>
+template <class Message>
 Identities read_served(const std::string& input, std::size_t slice_size) {
   const Sliced sliced = Sliced::every(input, slice_size);
-  typename Protocol::Reader reader(serving_options);
   Message message;
-  NamedTensors tensors;
-  if (!reader.read(sliced.slices(), message) || !reader.decode_reusing(tensors)) return {};
-  return identities_of(tensors);
+  if (!from_bytes(sliced.slices(), message, serving_options)) return {};
+  return identities_of(detail::codec::tensors_of(message));
 }
 
-template <class Protocol, class Message>
+template <class Message>
 std::string judge_served(const std::string& input, const Identities& expected) {
   for (const std::size_t slice_size : {SIZE_MAX, 1 + input.size() % 13}) {
-    const Identities found = read_served<Protocol, Message>(input, slice_size);
+    const Identities found = read_served<Message>(input, slice_size);
     if (found.has_value() != expected.has_value())
       return found ? "wrongly read" : "wrongly refused";
     if (found != expected) return "other tensors";
@@ -82,9 +79,9 @@ std::string check_infer(const std::string& input) {
   ServerMetadata server;
   static_cast<void>(detail::rpc::read_answer(message, {}, model));
   static_cast<void>(detail::rpc::read_answer(message, {}, server));
-  return judge_served<detail::rpc::Infer, InferRequest>(
-             input, expected_of_infer<proto::inference::ModelInferRequest>(input)) +
-         judge_served<detail::rpc::Infer, InferResponse>(
+  return judge_served<InferRequest>(input,
+                                    expected_of_infer<proto::inference::ModelInferRequest>(input)) +
+         judge_served<InferResponse>(
              input, expected_of_infer<proto::inference::ModelInferResponse>(input));
 }
 
@@ -96,15 +93,14 @@ std::string check_predict(const std::string& input) {
   std::string answer;
   static_cast<void>(detail::rpc::read_signatures(message, {}, model, signatures));
   detail::rpc::answer_with_signatures({{.name = "m"}}, message, {}, answer);
-  return judge_served<detail::rpc::Predict, PredictRequest>(
-             input, expected_of_predict<proto::serving::PredictRequest>(input)) +
-         judge_served<detail::rpc::Predict, PredictResponse>(
-             input, expected_of_predict<proto::serving::PredictResponse>(input));
+  return judge_served<PredictRequest>(input,
+                                      expected_of_predict<proto::serving::PredictRequest>(input)) +
+         judge_served<PredictResponse>(input,
+                                       expected_of_predict<proto::serving::PredictResponse>(input));
 }
 
-template <class Protocol>
-std::string generate_served(std::uint64_t seed, typename Protocol::Request request,
-                            typename Protocol::Response response) {
+template <class Request, class Response>
+std::string generate_served(std::uint64_t seed, Request request, Response response) {
   std::mt19937_64 random(seed);
   for (const char* name : {"a", "b"}) {
     const auto type = std::next(kserve_datatypes().begin(), static_cast<int>(random() % 14));
@@ -112,26 +108,21 @@ std::string generate_served(std::uint64_t seed, typename Protocol::Request reque
   }
   response.outputs = request.inputs;
   const EncodeOptions options{.encoding = random() % 2 == 0 ? Encoding::raw : Encoding::typed};
-  detail::rpc::Outgoing message;
-  (random() % 2 == 0 ? Protocol::write(request, options, message)
-                     : Protocol::write_reply({}, response, options, message))
-      .value();
-  grpc::Slice whole;
-  static_cast<void>(std::move(message).finish().DumpToSingleSlice(&whole));
-  std::string wire(whole.begin(), whole.end());
+  std::string wire =
+      (random() % 2 == 0 ? to_bytes(request, options) : to_bytes(response, options)).value();
   if (random() % 2 == 0) mutate(wire, random);
   return wire;
 }
 
 std::string generate_infer(std::uint64_t seed) {
   const InferParameters some{{"p", 0.5}, {"q", "text"}};
-  return generate_served<detail::rpc::Infer>(
+  return generate_served<InferRequest, InferResponse>(
       seed, {.model = "m", .outputs = {"a"}, .parameters = some, .input_parameters = {{"a", some}}},
       {.id = "1", .output_parameters = {{"b", some}}});
 }
 
 std::string generate_predict(std::uint64_t seed) {
-  return generate_served<detail::rpc::Predict>(
+  return generate_served<PredictRequest, PredictResponse>(
       seed,
       {.model = {.name = "m", .version = 1},
        .predict_streamed_options = {{.split_dimensions = {{"a", 1}}}},

@@ -90,7 +90,7 @@ TEST_F(Predict, AHandlerThatFailsDoesNotStopTheServer) {
     reply.outputs.set("\xff", counting<float>({1}));
     return grpc::Status::OK;
   };
-  EXPECT_TRUE(is(call(client, request, response), grpc::INTERNAL, "UTF-8"));
+  EXPECT_TRUE(is(call(client, request, response), grpc::INTERNAL, "internal error"));
 
   handler = echo;
   EXPECT_TRUE(is(call(client, request, response), grpc::OK));

@@ -79,6 +79,7 @@ EncodeOptions random_encoding(Random& random) {
   EncodeOptions options{.encoding = static_cast<Encoding>(random() % 4),
                         .align = random() % 3 == 0};
   if (random() % 4 == 0) options.convert_to = DType::float16;
+  options.out_of_range = OutOfRange::clamp;
   return options;
 }
 

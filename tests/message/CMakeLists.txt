@@ -1,5 +1,6 @@
 tensorwire_test_program(message_tests
-  SOURCES address_space_test.cc corpus_test.cc differential_test.cc parse_test.cc serialize_test.cc
+  SOURCES address_space_test.cc corpus_test.cc differential_test.cc graph_types_test.cc
+    kept_memory_test.cc parse_test.cc requests_test.cc serialize_test.cc
     tensor_differential_test.cc tensor_set_test.cc
   LIBRARIES protobuf_reference)
 

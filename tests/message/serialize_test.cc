@@ -33,31 +33,99 @@ TEST_F(EditedGraph, ANodeCanBeRenamedOrAdded) {
             const_node("renamed", tf_floats({1, 2})) + second + const_node("c", tf_floats({9})));
 }
 
-TEST_F(EditedGraph, AStubWithNoEntryIsAnError) {
-  *rest.add_node() = rest.node(0);
-  EXPECT_TRUE(refused(serialize(rest, tensors), ErrorCode::not_found, value_path(2)));
-  rest.mutable_node()->RemoveLast();
+TEST_F(EditedGraph, AStubWithNoTensorIsAnError) {
   ASSERT_TRUE(tensors.erase(value_path(0)));
   EXPECT_EQ(tensors.find(value_path(1)), tensors.find_by_name("b"));
+  const auto written = serialize(rest, tensors);
+  ASSERT_TRUE(refused(written, ErrorCode::not_found, "erased"));
+  EXPECT_EQ(written.error().tensor, "a");
+  value_of(rest, 0).clear_tensor_content();
   EXPECT_TRUE(refused(serialize(rest, tensors), ErrorCode::not_found, "zeros"));
 }
 
-TEST_F(EditedGraph, SwappedNodesAreAnErrorUntilTheyAreRekeyed) {
+TEST_F(EditedGraph, WeightsFollowTheirNodesThroughRenamesAndSwaps) {
+  for (proto::NodeDef& node : *rest.mutable_node()) node.set_name("new/" + node.name());
   rest.mutable_node()->SwapElements(0, 1);
-  EXPECT_TRUE(refused(serialize(rest, tensors), ErrorCode::invalid_tensor, "paths are positions"));
+  EXPECT_EQ(serialize(rest, tensors).value(),
+            const_node("new/b", tf_floats({3, 4})) + const_node("new/a", tf_floats({1, 2})));
+}
+
+TEST_F(EditedGraph, AValueMayBeCopiedOverAnotherOrToANewNode) {
+  value_of(rest, 1) = value_of(rest, 0);
+  *rest.add_node() = rest.node(0);
+  EXPECT_EQ(serialize(rest, tensors).value(), first + const_node("b", tf_floats({1, 2})) + first);
+}
+
+TEST_F(EditedGraph, ARemovedNodeTakesItsWeightAlong) {
+  rest.mutable_node()->DeleteSubrange(0, 1);
+  EXPECT_EQ(serialize(rest, tensors).value(), second);
+  for (const auto& entry : tensors)
+    tensors.set(entry.path, floats({elements<float>(entry.tensor)[0]}));
+  EXPECT_EQ(serialize(rest, tensors).value(), const_node("b", tf_floats({3})));
+}
+
+TEST_F(EditedGraph, ATensorSetByNameFollowsItsNode) {
+  rest.mutable_node()->SwapElements(0, 1);
+  ASSERT_TRUE(succeeded(tensors.set_by_name("a", floats({9}))));
+  EXPECT_EQ(serialize(rest, tensors).value(), second + const_node("a", tf_floats({9})));
+  EXPECT_TRUE(refused(tensors.set_by_name("c", floats({9})), ErrorCode::not_found, "\"c\""));
+}
+
+TEST_F(EditedGraph, APathThatCouldMeanTwoTensorsIsAnError) {
+  rest.mutable_node()->SwapElements(0, 1);
+  tensors.set(value_path(0), floats({8, 9}));
+  EXPECT_TRUE(refused(serialize(rest, tensors), ErrorCode::invalid_tensor, "set_by_name"));
+  value_of(rest, 0).Clear();
+  EXPECT_TRUE(refused(serialize(rest, tensors), ErrorCode::invalid_tensor, "set_by_name"));
+}
+
+TEST_F(EditedGraph, MovedTensorsMayAlsoBeSetAtTheirNewPaths) {
+  rest.mutable_node()->SwapElements(0, 1);
   const TensorSet before = tensors;
   tensors.set(value_path(0), *before.find(value_path(1)));
-  EXPECT_FALSE(serialize(rest, tensors));
   tensors.set(value_path(1), *before.find(value_path(0)));
   EXPECT_EQ(serialize(rest, tensors).value(), second + first);
 }
 
-TEST_F(EditedGraph, ARemovedNodeIsAnErrorWhicheverEntryIsErased) {
-  rest.mutable_node()->DeleteSubrange(0, 1);
-  tensors.erase(value_path(1));
-  EXPECT_TRUE(refused(serialize(rest, tensors), ErrorCode::invalid_tensor, value_path(0)));
-  rest.clear_node();
-  EXPECT_TRUE(refused(serialize(rest, tensors), ErrorCode::not_found, "is gone"));
+TEST_F(EditedGraph, AStubFromAnotherParseIsNeverTakenForOneOfOurs) {
+  proto::GraphDef other;
+  const TensorSet others = parse(const_node("a", tf_floats({7, 8})), other).value();
+  *rest.add_node() = other.node(0);
+  EXPECT_TRUE(refused(serialize(rest, tensors), ErrorCode::not_found, "another call of parse"));
+  tensors.set(value_path(2), *others.find_by_name("a"));
+  EXPECT_EQ(serialize(rest, tensors).value(), first + second + const_node("a", tf_floats({7, 8})));
+}
+
+TEST_F(EditedGraph, ValuesThatLookLikeAMarkAreValues) {
+  const std::string lookalike = tf_header(4, {15}) + bytes_field(4, std::string(15, '\xff'));
+  ASSERT_TRUE(value_of(rest, 0).ParseFromString(lookalike));
+  EXPECT_EQ(serialize(rest, tensors).value(), const_node("a", lookalike) + second);
+}
+
+TEST(Stubs, WrittenByProtobufAreRefusedWhateverTheirSize) {
+  for (const Dialect dialect : {Dialect::tensorflow, Dialect::onnx}) {
+    for (const DType dtype : {DType::uint8, DType::float32, DType::string}) {
+      for (int count = 1; count <= 20; ++count) {
+        const auto wire = encode(Tensor::allocate(dtype, {count}).value(), {.dialect = dialect});
+        proto::TensorProto tf_stub;
+        proto::onnx::TensorProto onnx_stub;
+        google::protobuf::Message* stub = &tf_stub;
+        if (dialect == Dialect::onnx) stub = &onnx_stub;
+        ASSERT_TRUE(succeeded(parse(*wire, *stub)));
+        EXPECT_FALSE(decode(stub->SerializeAsString(), {.dialect = dialect, .lenient = true}));
+      }
+    }
+  }
+}
+
+TEST(Stubs, OfAnOnnxSequenceMayChangePlaces) {
+  const auto item = [](float value) {
+    return bytes_field(10, encode(floats({value}), {.dialect = Dialect::onnx}).value());
+  };
+  proto::onnx::AttributeProto rest;
+  const TensorSet tensors = parse(item(1) + item(2), rest).value();
+  rest.mutable_tensors()->SwapElements(0, 1);
+  EXPECT_EQ(serialize(rest, tensors).value(), item(2) + item(1));
 }
 
 TEST_F(EditedGraph, AChangedStubIsAnError) {
@@ -68,11 +136,17 @@ TEST_F(EditedGraph, AChangedStubIsAnError) {
   EXPECT_TRUE(refused(serialize(rest, tensors), ErrorCode::invalid_tensor, value_path(1)));
 }
 
-TEST_F(EditedGraph, ValuesPutInTheRestWinOnlyOnceTheEntryIsErased) {
+TEST_F(EditedGraph, ValuesPutInTheRestWin) {
   to_proto(floats({8, 9}), value_of(rest, 0)).value();
-  EXPECT_TRUE(refused(serialize(rest, tensors), ErrorCode::invalid_tensor, "with values"));
-  tensors.erase(value_path(0));
   EXPECT_EQ(serialize(rest, tensors).value(), const_node("a", tf_floats({8, 9})) + second);
+
+  // These lie beside the mark, so the stub has two sets of values until one is erased.
+  value_of(rest, 1).add_float_val(5);
+  EXPECT_TRUE(refused(serialize(rest, tensors), ErrorCode::invalid_tensor, "with values"));
+  tensors.erase(value_path(1));
+  const std::string written = serialize(rest, tensors).value();
+  EXPECT_EQ(outcome(find_tensors(written, *rest.GetDescriptor()).value()[1].decode()),
+            identity(floats({5, 5})));
 }
 
 TEST_F(EditedGraph, APathThatLeadsToNoTensorFieldIsAnError) {
@@ -89,7 +163,7 @@ TEST_F(EditedGraph, APathThatLeadsToNoTensorFieldIsAnError) {
   }
 }
 
-TEST(Serialize, SwappedFunctionsAreToldApartByTheirSignatures) {
+TEST(Serialize, SwappedFunctionsKeepTheirWeights) {
   const auto function = [](const std::string& name, float value) {
     const std::string node = const_node("same", tf_floats({value}));
     return bytes_field(1, bytes_field(1, bytes_field(1, name)) + tag(3, 2) + node.substr(1));
@@ -97,10 +171,10 @@ TEST(Serialize, SwappedFunctionsAreToldApartByTheirSignatures) {
   proto::FunctionDefLibrary rest;
   const TensorSet tensors = parse(function("f", 1) + function("g", 2), rest).value();
   rest.mutable_function()->SwapElements(0, 1);
-  EXPECT_TRUE(refused(serialize(rest, tensors), ErrorCode::invalid_tensor, "another place"));
+  EXPECT_EQ(serialize(rest, tensors).value(), function("g", 2) + function("f", 1));
 }
 
-// Enough that they are found a part at a time: below a shared path, in lists, maps and variants.
+// Below a shared path, in lists, maps and variants.
 TEST(Serialize, ManyTensorsKeepTheirPathsAndNames) {
   std::string nodes, entries, variants;
   for (int i = 100; i < 400; ++i) {
@@ -206,7 +280,7 @@ TEST(Serialize, HydrosphereTensorsAreWrittenByPath) {
   EXPECT_TRUE(refused(serialize(rest, tensors), ErrorCode::unsupported, "Hydrosphere"));
 }
 
-TEST(Serialize, ExternalTensorsStayExternalUnlessReplaced) {
+TEST(Serialize, BringsExternalTensorsAlongOrRefuses) {
   const ScratchFolder folder;
   folder.write("data", raw<float>({1, 2}));
   const std::string header = onnx_header(1, {2}) + bytes_field(8, "w");
@@ -215,14 +289,16 @@ TEST(Serialize, ExternalTensorsStayExternalUnlessReplaced) {
   proto::onnx::GraphProto rest;
   TensorSet tensors = parse(wire, rest).value();
   EXPECT_TRUE(tensors.empty());
-  EXPECT_EQ(serialize(rest, tensors).value(), wire);
+  EXPECT_TRUE(refused(serialize(rest, tensors), ErrorCode::not_found, "external_data_dir"));
+  EXPECT_EQ(serialize(rest, tensors, {}, ExternalData::keep).value(), wire);
 
   const DecodeOptions in_folder{.external_data_dir = folder.path()};
   EXPECT_TRUE(
       find_tensors(wire, *rest.GetDescriptor(), in_folder).value()[0].map().value().is_mapped());
   tensors = parse(wire, rest, in_folder).value();
   EXPECT_EQ(identity(*tensors.find_by_name("w")), identity(floats({1, 2})));
-  EXPECT_EQ(serialize(rest, tensors).value(), wire);
+  EXPECT_EQ(serialize(rest, tensors).value(),
+            bytes_field(5, header + bytes_field(9, raw<float>({1, 2}))));
   tensors.set("initializer[0]", floats({3, 4}));
   EXPECT_EQ(serialize(rest, tensors).value(),
             bytes_field(5, header + bytes_field(9, raw<float>({3, 4}))));

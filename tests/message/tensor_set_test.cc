@@ -68,13 +68,14 @@ TEST(TensorSet, EntriesMayBeReplacedInALoopAfterAnErase) {
 
 TEST(TensorSet, StillKnowsAMovedStubOnceMostEntriesAreErased) {
   std::string wire;
-  for (const char* name : {"a", "b", "c"}) wire += const_node(name, tf_floats({1}));
+  for (const char* name : {"a", "b"}) wire += const_node(name, tf_floats({1}));
+  const std::string last = const_node("c", tf_floats({3}));
   proto::GraphDef rest;
-  TensorSet tensors = parse(wire, rest).value();
+  TensorSet tensors = parse(wire + last, rest).value();
+  tensors.erase(value_path(0));
   tensors.erase(value_path(1));
-  tensors.erase(value_path(2));
   rest.mutable_node()->DeleteSubrange(0, 2);
-  EXPECT_TRUE(refused(serialize(rest, tensors), ErrorCode::invalid_tensor, "another place"));
+  EXPECT_EQ(serialize(rest, tensors).value(), last);
 }
 
 TEST(MovedFrom, ASetIsEmptyAndARefGivesErrors) {

@@ -1,6 +1,8 @@
 // KServe's tensors through find_tensors, which needs no gRPC.
 
 #include <google/protobuf/descriptor.h>
+#include <google/protobuf/descriptor.pb.h>
+#include <google/protobuf/text_format.h>
 #include <gtest/gtest.h>
 
 #include <array>
@@ -14,6 +16,7 @@
 #include "support/wire.h"
 #include "tensorwire/inference.pb.h"
 #include "tensorwire/message.h"
+#include "tensorwire/tensor.pb.h"
 
 namespace tensorwire::test {
 namespace {
@@ -102,6 +105,35 @@ TEST(InferFind, AResponseInAStreamMayComeInPieces) {
   ASSERT_EQ(refs.size(), 1U);
   EXPECT_EQ(refs[0].path, "infer_response.outputs[0]");
   EXPECT_EQ(outcome(refs[0].decode()), "uint8[1]x");
+}
+
+TEST(InferFind, AMessageMayHoldTensorProtosAndRequestsAtAnyDepth) {
+  google::protobuf::FileDescriptorProto file;
+  ASSERT_TRUE(google::protobuf::TextFormat::ParseFromString(
+      R"(name: "log.proto" dependency: "tensorwire/inference.proto"
+         dependency: "tensorwire/tensor.proto"
+         message_type {
+           name: "Log"
+           field { name: "label" number: 1 type_name: ".tensorwire.proto.TensorProto" }
+           field { name: "request" number: 2
+                   type_name: ".tensorwire.proto.inference.ModelInferRequest" }
+           field { name: "older" number: 3 label: LABEL_REPEATED type_name: ".Log" } })",
+      &file));
+  google::protobuf::DescriptorPool pool(proto::TensorProto::descriptor()->file()->pool());
+  const auto& log = *pool.BuildFile(file)->message_type(0);
+  const std::string request = bytes_field(2, kserve_input("a", "UINT8", {1}) + bytes_field(7, "x"));
+  const std::string wire = request + bytes_field(1, tf_floats({1})) + bytes_field(3, request);
+
+  const auto refs = find_tensors(wire, log).value();
+  ASSERT_EQ(refs.size(), 3U);
+  EXPECT_EQ(refs[0].path, "request.inputs[0]");
+  EXPECT_EQ(outcome(refs[1].decode()), outcome(decode(tf_floats({1}))));
+  EXPECT_EQ(refs[2].path, "older[0].request.inputs[0]");
+  EXPECT_EQ(outcome(refs[2].decode()), "uint8[1]x");
+  EXPECT_TRUE(succeeded(check_limits(refs, {.max_decoded_bytes = 6})));
+  EXPECT_TRUE(refused(check_limits(refs, {.max_decoded_bytes = 5}), ErrorCode::limit_exceeded));
+  EXPECT_TRUE(
+      refused(find_tensors(wire, log, {.limits = {.max_tensors = 2}}), ErrorCode::limit_exceeded));
 }
 
 class InferCorpus : public testing::Test {

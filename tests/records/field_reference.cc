@@ -179,8 +179,15 @@ std::string destination_difference(const std::string& wire, const Descriptor& ty
   if (!decode_field_into(wire, type, path, buffer) || room != element_bytes(expected) + spare) {
     return "a buffer differs";
   }
-  const auto wide = decode_field(wire, type, path, {.convert_to = DType::float64});
-  return outcome(wide) == outcome(convert(expected, DType::float64)) ? "" : "conversion differs";
+  for (const OutOfRange mode : {OutOfRange::error, OutOfRange::round}) {
+    const auto wide =
+        decode_field(wire, type, path, {.convert_to = DType::float64, .out_of_range = mode});
+    const auto converted = convert(expected, DType::float64, mode);
+    const bool alike = wide ? outcome(wide) == outcome(converted)
+                            : !converted && converted.error().code == wide.error().code;
+    if (!alike) return "conversion differs";
+  }
+  return "";
 }
 
 std::string append_difference(const Message& prototype, const ReferencePath& path,

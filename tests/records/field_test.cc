@@ -154,6 +154,27 @@ TEST(AppendField, TakesValuesThatLieInTheString) {
   EXPECT_EQ(wire.substr(4000), bytes_field(1, std::string(4000, '\1')));
 }
 
+TEST(AppendField, RefusesWhatAFloatCannotHoldUnlessAskedToClamp) {
+  const std::vector<double> huge = {1e300};
+  const std::vector<std::int32_t> id = {16777217};
+  std::string wire;
+  for (const TensorView& values :
+       {TensorView::of(huge, {1}).value(), TensorView::of(id, {1}).value()}) {
+    EXPECT_TRUE(refused(append_field(wire, proto3_type(), "floats", values), ErrorCode::lossy));
+    EXPECT_TRUE(succeeded(append_field(wire, proto3_type(), "floats", values, OutOfRange::clamp)));
+  }
+  const Tensor clamped = decode_field(wire, proto3_type(), "floats").value();
+  EXPECT_EQ(elements<float>(clamped),
+            (std::vector<float>{std::numeric_limits<float>::max(), 16777216}));
+
+  DecodeOptions halves{.convert_to = DType::float16};
+  const auto narrowed = decode_field(wire, proto3_type(), "floats", halves);
+  ASSERT_TRUE(refused(narrowed, ErrorCode::lossy));
+  EXPECT_EQ(narrowed.error().tensor, "floats");
+  halves.out_of_range = OutOfRange::clamp;
+  EXPECT_TRUE(succeeded(decode_field(wire, proto3_type(), "floats", halves)));
+}
+
 TEST(AppendField, AFailureLeavesTheBytesAsTheyWere) {
   const std::vector<std::int64_t> values = {0, -7};
   const TensorView vector = TensorView::of(values, {2}).value();

@@ -52,7 +52,10 @@ void dissect_into(Message& message, const std::string& path, Dissection& found) 
     found.untried = found.untried || tensor.verdict == Reference::Verdict::too_large_to_try;
     if (tensor.verdict != Reference::Verdict::opaque) {
       for (const FieldDescriptor* field : fields) {
-        if (holds_values(*field)) reflection.ClearField(&message, field);
+        // A stub's mark is in its raw field, or in ONNX its segment.
+        if (holds_values(*field) || field->name() == "segment") {
+          reflection.ClearField(&message, field);
+        }
       }
       return;
     }
@@ -136,10 +139,16 @@ MessageComparison compare_with_protobuf(const std::string& wire, const Message& 
   if (!set) return {"the rules accept what gave " + describe(set.error())};
   if (!refs || listed(*refs) != expected->tensors) return {"find_tensors differs"};
   if (!holds_the_plain_ones(*set, *expected)) return {"parse gives other tensors"};
-  if (canonical_bytes(*rest) != expected->rest) return {"parse gives another rest"};
+  const auto stubs = dissect(canonical_bytes(*rest), prototype);
+  const bool has_elements = std::ranges::any_of(
+      *set, [](const auto& entry) { return entry.tensor.shape().element_count() != 0; });
+  if (has_elements && stubs && !stubs->refused && !stubs->untried)
+    return {"the rules accept a stub"};
+  if (!stubs || stubs->rest != expected->rest) return {"parse gives another rest"};
 
   const auto encoding = static_cast<Encoding>(wire.size() % 4);
-  const auto written = serialize(*rest, *set, {.encoding = encoding, .align = wire.size() % 5 < 2});
+  const auto written = serialize(*rest, *set, {.encoding = encoding, .align = wire.size() % 5 < 2},
+                                 ExternalData::keep);
   if (!written) return {"serialize gave " + describe(written.error())};
   const auto again = dissect(*written, prototype);
   if (!again) return {"protobuf refuses what we serialize"};

@@ -9,7 +9,8 @@
 // carry.
 namespace tensorwire {
 
-/// As parse_into, straight from the buffer's slices. Nothing of the buffer is kept.
+/// As parse_into, straight from the buffer's slices. Nothing of the buffer is kept. A fault in the
+/// buffer counts as a request's, which to_status explains.
 TENSORWIRE_API Result<void> from_byte_buffer(const grpc::ByteBuffer& buffer,
                                              google::protobuf::Message& rest, TensorSet& reused,
                                              const DecodeOptions& options = {});
@@ -20,8 +21,9 @@ TENSORWIRE_API Result<grpc::ByteBuffer> to_byte_buffer(const google::protobuf::M
                                                        const TensorSet& tensors,
                                                        const EncodeOptions& options = {});
 
-/// What to answer a caller whose request caused `error`: INVALID_ARGUMENT, except that
-/// `out_of_memory` is RESOURCE_EXHAUSTED, and `io` and `buffer_too_small` are INTERNAL.
+/// What to answer a client. A fault in its request (see Error::whose) is INVALID_ARGUMENT with the
+/// cause, or RESOURCE_EXHAUSTED for `out_of_memory`. Any other error is INTERNAL with no detail,
+/// and its message goes to standard error.
 TENSORWIRE_API grpc::Status to_status(const Error& error);
 
 }  // namespace tensorwire

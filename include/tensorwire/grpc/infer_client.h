@@ -8,8 +8,8 @@
 #include <memory>
 #include <string_view>
 
-#include "tensorwire/grpc/infer.h"
 #include "tensorwire/grpc/metadata.h"
+#include "tensorwire/requests.h"
 
 namespace tensorwire {
 namespace detail::rpc {

@@ -9,9 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "tensorwire/grpc/infer.h"
 #include "tensorwire/grpc/metadata.h"
 #include "tensorwire/grpc/server_call.h"
+#include "tensorwire/requests.h"
 
 namespace tensorwire {
 
@@ -19,10 +19,11 @@ using InferCall = ServerCall<InferRequest, InferResponse>;
 
 struct InferServiceOptions {
   /// For inputs.
-  DecodeOptions decode{.limits = request_limits};
+  RequestOptions decode{};
   /// For outputs, which are raw by default. tritonclient reads no others.
   EncodeOptions encode{};
-  /// What ModelMetadata answers from. If there are any, ModelReady is false for all other models.
+  /// The models served. A request must match one before the handler sees it, and ModelMetadata and
+  /// ModelReady answer from them. With none, the handler gets every request.
   std::vector<ModelMetadata> models{};
   ServiceMemory memory{};
   /// As PredictServiceOptions::on_error.

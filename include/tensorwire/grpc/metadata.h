@@ -32,6 +32,8 @@ struct ModelMetadata {
   std::string platform{};
   /// Predict only. A service takes an empty one as "serving_default".
   std::string signature_name{};
+  /// For a PredictService only: the labels, such as "stable", by which a request may ask for this.
+  std::vector<std::string> version_labels{};
 
   bool operator==(const ModelMetadata&) const = default;
 };

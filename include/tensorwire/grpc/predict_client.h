@@ -8,7 +8,7 @@
 #include <memory>
 
 #include "tensorwire/grpc/metadata.h"
-#include "tensorwire/grpc/predict.h"
+#include "tensorwire/requests.h"
 
 namespace tensorwire {
 namespace detail::rpc {

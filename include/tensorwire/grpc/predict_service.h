@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "tensorwire/grpc/metadata.h"
-#include "tensorwire/grpc/predict.h"
 #include "tensorwire/grpc/server_call.h"
+#include "tensorwire/requests.h"
 
 namespace tensorwire {
 
@@ -19,11 +19,12 @@ using PredictCall = ServerCall<PredictRequest, PredictResponse>;
 
 struct PredictServiceOptions {
   /// For inputs.
-  DecodeOptions decode{.limits = request_limits};
-  /// For outputs. TensorFlow Serving answers in typed fields, and many clients read only those.
-  EncodeOptions encode{.encoding = Encoding::typed};
-  /// What GetModelMetadata answers from, with an entry for each signature. With none, that method
-  /// is left for another service to have.
+  RequestOptions decode{};
+  /// For outputs.
+  PredictReplyOptions encode{};
+  /// The models served, with an entry for each signature. A request must match one before the
+  /// handler sees it, and GetModelMetadata answers from them. With none, the handler gets every
+  /// request, and that method is left for another service to have.
   std::vector<ModelMetadata> models{};
   ServiceMemory memory{};
   /// Gets the detail of each failure of the server's own, from several threads at once. Without it,

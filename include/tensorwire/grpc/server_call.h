@@ -28,18 +28,79 @@ concept AsyncHandlerOnly = (!std::convertible_to<F, Blocking>) && std::convertib
 
 }  // namespace detail
 
-/// What one request may take by default: fit for callers who are not trusted.
-inline constexpr Limits request_limits{.max_decoded_bytes = std::size_t{256} << 20,
-                                       .max_fill_bytes = std::size_t{64} << 20,
-                                       .max_depth = 32,
-                                       .max_tensors = 4096};
+/// Limits, with defaults that are fit for callers who are not trusted. Setting one keeps the
+/// others.
+struct RequestLimits {
+  std::size_t max_decoded_bytes = std::size_t{256} << 20;
+  std::size_t max_fill_bytes = std::size_t{64} << 20;
+  int max_depth = 32;
+  std::size_t max_tensors = 4096;
+
+  constexpr operator Limits() const {
+    return {max_decoded_bytes, max_fill_bytes, max_depth, max_tensors};
+  }
+};
+
+/// What one request may take by default.
+inline constexpr Limits request_limits = RequestLimits();
+
+/// DecodeOptions for a service's inputs, with RequestLimits.
+struct RequestOptions {
+  Dialect dialect = Dialect::tensorflow;
+  std::optional<DType> convert_to{};
+  bool lenient = false;
+  RequestLimits limits{};
+  OutOfRange out_of_range = OutOfRange::error;
+
+  operator DecodeOptions() const {
+    return {.convert_to = convert_to,
+            .lenient = lenient,
+            .limits = limits,
+            .out_of_range = out_of_range};
+  }
+};
+
+/// EncodeOptions for Predict's outputs. TensorFlow Serving answers in typed fields, and many
+/// clients read only those.
+struct PredictReplyOptions {
+  Dialect dialect = Dialect::tensorflow;
+  Encoding encoding = Encoding::typed;
+  std::optional<DType> convert_to{};
+  bool align = false;
+  OutOfRange out_of_range = OutOfRange::error;
+
+  operator EncodeOptions() const {
+    return {.encoding = encoding,
+            .convert_to = convert_to,
+            .align = align,
+            .out_of_range = out_of_range};
+  }
+};
+
+inline Limits::operator RequestLimits() const {
+  return {max_decoded_bytes, max_fill_bytes, max_depth, max_tensors};
+}
+
+/// DecodeOptions in which no limit has been set give a service its own.
+inline DecodeOptions::operator RequestOptions() const {
+  const Limits unset;
+  const bool are_set = limits.max_decoded_bytes != unset.max_decoded_bytes ||
+                       limits.max_fill_bytes != unset.max_fill_bytes ||
+                       limits.max_depth != unset.max_depth ||
+                       limits.max_tensors != unset.max_tensors;
+  return {dialect, convert_to, lenient, are_set ? limits : request_limits, out_of_range};
+}
+
+inline EncodeOptions::operator PredictReplyOptions() const {
+  return {dialect, encoding, convert_to, align, out_of_range};
+}
 
 /// Bounds on the memory of all the calls of one service.
 struct ServiceMemory {
   /// For requests, their decoded inputs, and replies until they are sent. A call that would pass it
   /// gets RESOURCE_EXHAUSTED. By default it is 1 GiB, which only a call that is alone may pass.
   std::optional<std::size_t> max_bytes_in_flight{};
-  /// The input memory of finished calls that is kept for later ones, until traffic falls.
+  /// What the library may keep of freed memory, beyond its usual amount, until traffic falls.
   std::size_t max_bytes_kept = std::size_t{64} << 20;
 };
 
@@ -81,8 +142,8 @@ class TENSORWIRE_API ServerCall {
   bool finish(Response response);
   bool finish(const grpc::Status& status);
 
-  /// Ends the call as if value() had thrown `error`: INVALID_ARGUMENT if this call's inputs have
-  /// just given that error on this thread, and otherwise INTERNAL, with the detail for `on_error`.
+  /// Ends the call as if value() had thrown `error`: INVALID_ARGUMENT for a fault in an input
+  /// (see Error::whose), and otherwise INTERNAL, with the detail for `on_error`.
   bool fail(const Error& error);
 
  private:

@@ -20,7 +20,27 @@ struct InferFields {
 
 inline constexpr InferFields infer_request_fields{"inputs", 7, "raw_input_contents", false};
 inline constexpr InferFields infer_response_fields{"outputs", 6, "raw_output_contents", true};
+
+// Of a request or a response.
+inline constexpr std::uint32_t infer_model_field = 1;
+inline constexpr std::uint32_t infer_version_field = 2;
+inline constexpr std::uint32_t infer_id_field = 3;
+inline constexpr std::uint32_t infer_message_parameters_field = 4;
 inline constexpr std::uint32_t infer_tensors_field = 5;
+inline constexpr std::uint32_t requested_outputs_field = 6;
+
+// Of a requested output.
+inline constexpr std::uint32_t requested_name_field = 1;
+inline constexpr std::uint32_t requested_parameters_field = 2;
+
+/// The kinds of a parameter, in the order of InferParameter.
+enum ParameterField : std::uint32_t {
+  bool_param = 1,
+  int64_param,
+  string_param,
+  double_param,
+  uint64_param,
+};
 
 // Of a tensor. Its metadata has the first three.
 inline constexpr std::uint32_t infer_name_field = 1;

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "codec/elements/cast.h"
-#include "codec/elements/claim.h"
 #include "codec/elements/stored_array.h"
 #include "codec/elements/string_table.h"
 #include "codec/packed/varint_decoder.h"
@@ -19,25 +18,26 @@ const FieldRule& contents_rule_of(DType dtype) {
 
 StoredArray infer_array(const InferTensor& tensor, const ReaderSource& source, std::size_t offset) {
   return {.coding = {.dtype = tensor.dtype, .bools = BoolRule::nonzero},
-          .shape = tensor.shape,
+          .shape = tensor.dims,
           .source = &source,
           .where = {offset, offset, "the raw entry"}};
 }
 
 // Narrow integers travel in 32-bit fields.
-DType contents_dtype_of(DType dtype) {
+DType contents_dtype_of(const InferTensor& tensor) {
+  const DType dtype = tensor.dtype;
   const DTypeTraits& type = traits(dtype);
-  if (!type.is_integer() || type.size >= 4) return dtype;
+  if (!type.is_integer() || type.size >= 4 || tensor.lenient) return dtype;
   return type.family == Family::signed_integer ? DType::int32 : DType::uint32;
 }
 
-Status fill_from_contents(const InferTensor& tensor, DType as, const Placement& to) {
+Status fill_from_contents(const InferTensor& tensor, Target as, const Placement& to) {
   const FieldRule& rule = contents_rule_of(tensor.dtype);
   const std::size_t offset = tensor.message.offset();
-  ElementSink sink({.dtype = contents_dtype_of(tensor.dtype), .bools = BoolRule::clean}, as, to,
+  ElementSink sink({.dtype = contents_dtype_of(tensor), .bools = BoolRule::clean}, as, to,
                    tensor.count, {offset, offset, rule.name});
   if (rule.role == Role::varints) {
-    VarintDecoder decoder(sink);
+    VarintDecoder decoder(sink, {});  // The cast from 32 bits checks that a value fits.
     TW_TRY(tensor.for_each_run([&](const Field& run) { return decoder.put(run.value); }));
     if (decoder.found() != tensor.count) return wrong_infer_count(tensor, decoder.found());
   } else {
@@ -69,14 +69,14 @@ Status fill_raw_infer_strings(const InferTensor& tensor, StringTable& table) {
     // The capacity leaves out all the lengths, so this also keeps the later ones inside the entry.
     if (const std::size_t room = table.capacity - table.used(); size > room) {
       return fail(ErrorCode::invalid_tensor, offset, "expected at most ", room,
-                  " bytes in element ", i, " of BYTES of shape ", tensor.shape,
+                  " bytes in element ", i, " of BYTES of shape ", tensor.dims,
                   ", found a length of ", size);
     }
     in.take(size).copy_to(table.add(size));
   }
   if (in.empty()) return {};
   return fail(ErrorCode::invalid_tensor, in.offset(), "expected the raw entry to end after the ",
-              tensor.count, " elements of shape ", tensor.shape, ", found ", in.size(),
+              tensor.count, " elements of shape ", tensor.dims, ", found ", in.size(),
               " more bytes");
 }
 
@@ -95,30 +95,21 @@ std::size_t InferTensor::characters() const {
   return storage == Storage::raw ? value_bytes - count * sizeof(std::uint32_t) : value_bytes;
 }
 
-std::size_t InferTensor::memory_size(DType as) const {
-  return as == DType::string ? StringTable::memory_size(count, characters())
-                             : decoded_size(as, count);
-}
-
-Result<DType> InferTensor::decoded_dtype(std::optional<DType> convert_to) const {
+Result<Cost> InferTensor::cost(DType as) const {
   if (storage == Storage::shared_memory) {
     return fail(
         ErrorCode::unsupported, message.offset(),
         "the values are in shared memory, which is not supported; send them in the message");
   }
-  if (convert_to && *convert_to != dtype) TW_TRY(Cast::check(dtype, *convert_to));
-  return convert_to.value_or(dtype);
+  if (as != dtype) TW_TRY(Cast::check(dtype, as));
+  return Cost{.decoded = decoded_size(as, count, characters()), .offset = message.offset()};
 }
 
-Status InferTensor::charge(DType as, Allowance& allowance) const {
-  return allowance.take_decoded({as, shape, message.offset()},
-                                decoded_size(as, count, characters()));
-}
-
-TensorInfo InferTensor::info(DType as) const {
+TensorInfo InferTensor::info(std::optional<DType> convert_to) const {
+  const DType as = conversion_in_message(dtype, convert_to).value_or(dtype);
   TensorInfo info;
   info.dtype = dtype;
-  info.shape = shape;
+  info.shape = dims;
   info.encoding = storage == Storage::typed ? Encoding::typed : Encoding::raw;
   info.name = name;
   info.wire_size = message.size() + raw.size();
@@ -127,37 +118,26 @@ TensorInfo InferTensor::info(DType as) const {
   return info;
 }
 
-Status InferTensor::fill(DType as, const Placement& to, TensorView& view) const {
+Status InferTensor::fill(const Reading& reading, const Placement& to, Filled& filled) const {
   if (dtype == DType::string) {
     StringTable table(to.data, count, characters());
     TW_TRY(fill_infer_strings(*this, table));
-    TensorAccess::point(view, as, shape, table.bytes(), table.offsets);
+    filled = {table.bytes(), table.offsets};
     return {};
   }
+  const Target as(reading.dtype, reading.out_of_range);
   if (storage == Storage::raw) {
-    TW_TRY(infer_array(*this, ReaderSource(raw), raw.offset()).read(as, to));
-  } else if (count != 0) {
-    if (as != dtype && contents_dtype_of(dtype) != dtype) TW_TRY(check_narrow_contents(*this));
-    TW_TRY(fill_from_contents(*this, as, to));
+    return infer_array(*this, ReaderSource(raw), raw.offset()).read(as, to);
   }
-  TensorAccess::point(view, as, shape, Bytes(to.data, count * traits(as).size));
-  return {};
+  if (count == 0) return {};
+  if (as.dtype == dtype) return fill_from_contents(*this, dtype, to);
+  if (contents_dtype_of(*this) != dtype) TW_TRY(check_narrow_contents(*this));
+  return fill_from_contents(*this, as, to);
 }
 
-Status InferTensor::decode(DType as, const Limits& limits, std::span<const Bytes> input,
-                           const Destination& destination) const {
-  Claim claim(destination, as, shape);
-  TW_TRY(claim.check());
-  Allowance allowance(limits);
-  TW_TRY(charge(as, allowance));
-  TW_TRY(claim.take(memory_size(as), input));
-  TensorView filled;
-  TW_TRY(fill(as, claim.placement(), filled));
-  claim.finish(filled.bytes(), TensorAccess::offsets(filled));
-  return {};
-}
-
-Result<TensorView> InferTensor::view(DType as) const {
+Result<SharedTensor> InferTensor::map(const Reading& reading) const {
+  const DType as = reading.dtype;
+  TW_TRY(cost(as));
   const auto refuse = [&](const auto&... why) {
     return fail(ErrorCode::not_viewable, message.offset(), why..., "; decode the tensor instead");
   };
@@ -173,9 +153,7 @@ Result<TensorView> InferTensor::view(DType as) const {
       return Status();
     }));
   }
-  const auto mapped = infer_array(*this, ReaderSource(values), values.offset()).map();
-  TW_TRY(mapped);
-  return mapped->view();
+  return infer_array(*this, ReaderSource(values), values.offset()).map();
 }
 
 }  // namespace tensorwire::detail::codec

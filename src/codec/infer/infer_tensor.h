@@ -7,24 +7,24 @@
 #include <string>
 #include <vector>
 
-#include "codec/elements/allowance.h"
-#include "codec/elements/scatter.h"
 #include "codec/infer/datatypes.h"
+#include "codec/unread/unread_tensor.h"
 #include "codec/wire/pieces.h"
 #include "tensorwire/decode.h"
 
 namespace tensorwire::detail::codec {
 
 /// One tensor of a KServe message, whose values are not yet read. It borrows the message.
-struct InferTensor {
+struct InferTensor final : UnreadTensor {
   enum class Storage : std::uint8_t { typed, raw, shared_memory };
 
   std::string name;
   DType dtype = DType::float32;
   Storage storage = Storage::typed;
   bool has_parameters = false;
+  bool lenient = false;  // a typed value that does not fit the datatype keeps its low bits
   int depth_left = 0;
-  Shape shape;
+  Shape dims;
   std::size_t count = 0;
   Reader message{};
   Reader raw{};
@@ -34,25 +34,12 @@ struct InferTensor {
   /// Of strings.
   std::size_t characters() const;
 
-  /// The memory that fill needs.
-  std::size_t memory_size(DType as) const;
+  TensorInfo info(std::optional<DType> convert_to) const;
 
-  /// The dtype after `convert_to`, if the values can be decoded to that.
-  Result<DType> decoded_dtype(std::optional<DType> convert_to) const;
-
-  Status charge(DType as, Allowance& allowance) const;
-  TensorInfo info(DType as) const;
-
-  /// Writes the elements and points `view` at them, though in vain if they are not contiguous.
-  /// Strings need aligned memory.
-  Status fill(DType as, const Placement& to, TensorView& view) const;
-
-  /// Checks the destination and the limits, and fills. `input` is what the message lies in.
-  Status decode(DType as, const Limits& limits, std::span<const Bytes> input,
-                const Destination& destination) const;
-
-  /// The elements where they lie, or `not_viewable` and why.
-  Result<TensorView> view(DType as) const;
+  const Shape& shape() const override { return dims; }
+  Result<Cost> cost(DType as) const override;
+  Status fill(const Reading& reading, const Placement& to, Filled& filled) const override;
+  Result<SharedTensor> map(const Reading& reading) const override;
 
   /// Calls `use(field)`, which returns a Status, for each field of its contents that has values.
   template <class Use>
@@ -78,12 +65,16 @@ std::string infer_tensor_path(const InferFields& fields, std::size_t index);
 
 /// `error`, after the tensor's path and name.
 [[gnu::cold]] Error about_infer_tensor(const InferFields& fields, std::size_t index,
-                                       const InferTensor& tensor, Error error);
+                                       std::string_view name, Error error);
 
-/// Appends the tensors of one request or response, which is in several pieces if protobuf would
-/// merge those. It checks all that can be known without reading values, but the size limits.
+/// How many tensors a request or a response lists, or 1 if it has only raw entries.
+Result<std::size_t> count_infer_tensors(const Pieces& pieces, const InferFields& fields,
+                                        int depth_left);
+
+/// Lists the tensors of one request or response, which is in several pieces if protobuf would
+/// merge those. It checks all that can be known without reading values, but the limits.
 Status scan_infer_message(const Pieces& pieces, const InferFields& fields, int depth_left,
-                          std::size_t max_tensors, std::vector<InferTensor>& tensors);
+                          std::vector<InferTensor>& tensors);
 
 /// Appends the sizes in one `shape` field, up to one more than any shape may have.
 Status read_infer_shape(const Field& field, Shape& shape);

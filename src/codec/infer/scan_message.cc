@@ -27,10 +27,10 @@ class InferTensorScanner {
                   printable(datatype_), "\"");
     }
     tensor_.dtype = *dtype;
-    const auto count = checked_element_count(tensor_.shape, offset);
+    const auto count = checked_element_count(tensor_.dims, offset);
     TW_TRY(count);
     tensor_.count = *count;
-    if (*dtype != DType::string) TW_TRY(checked_byte_size(*dtype, tensor_.shape));
+    if (*dtype != DType::string) TW_TRY(checked_byte_size(*dtype, tensor_.dims));
 
     const std::uint32_t own = rules_.type_of(*dtype).field;
     const std::uint32_t others = fields_seen_ & ~(1U << own);
@@ -42,7 +42,7 @@ class InferTensorScanner {
 
  private:
   Status take(const Field& field) {
-    if (field.number == infer_shape_field) return read_infer_shape(field, tensor_.shape);
+    if (field.number == infer_shape_field) return read_infer_shape(field, tensor_.dims);
     if (field.type != WireType::bytes) return {};
     switch (field.number) {
       case infer_name_field: return read_utf8(field, tensor_.name);
@@ -109,7 +109,7 @@ Status give_raw_entry(InferTensor& tensor, const Field& entry) {
   }
   return fail(ErrorCode::invalid_tensor, entry.offset, "expected ",
               is_text && least != 0 ? "at least " : "", least, " raw bytes for ",
-              infer_datatype_of(tensor.dtype), " of shape ", tensor.shape, ", found ",
+              infer_datatype_of(tensor.dtype), " of shape ", tensor.dims, ", found ",
               tensor.value_bytes);
 }
 
@@ -117,20 +117,19 @@ class InferMessageScanner {
  public:
   InferMessageScanner(const Pieces& pieces, const InferFields& fields, int depth_left,
                       std::vector<InferTensor>& tensors)
-      : pieces_(pieces), fields_(fields), depth_(depth_left), all_(tensors), first_(all_.size()) {}
+      : pieces_(pieces), fields_(fields), depth_(depth_left), all_(tensors) {}
 
-  Status scan(std::size_t max_tensors) {
+  Status scan() {
     TW_TRY(for_each_part([&](const Field& field) -> Status {
       if (field.number == fields_.raw) ++raw_entries_;
       if (field.number != infer_tensors_field) return {};
-      if (all_.size() >= max_tensors) return too_many_tensors(field.offset);
       InferTensor& tensor = all_.emplace_back();
       tensor.message = field.value;
       tensor.depth_left = depth_ - 1;
       return about(all_.size() - 1, InferTensorScanner(tensor).scan());
     }));
     if (raw_entries_ != 0) return share_out_raw_entries();
-    for (std::size_t i = first_; i < all_.size(); ++i) {
+    for (std::size_t i = 0; i < all_.size(); ++i) {
       if (all_[i].storage == InferStorage::typed) TW_TRY(about(i, check_typed_infer_size(all_[i])));
     }
     return {};
@@ -149,7 +148,7 @@ class InferMessageScanner {
 
   Status about(std::size_t i, Status status) const {
     if (status) return {};
-    return about_infer_tensor(fields_, i - first_, all_[i], std::move(status).error());
+    return about_infer_tensor(fields_, i, all_[i].name, std::move(status).error());
   }
 
   bool has_entry(const InferTensor& tensor) const {
@@ -158,7 +157,7 @@ class InferMessageScanner {
 
   Status share_out_raw_entries() {
     std::size_t wanted = 0;
-    for (std::size_t i = first_; i < all_.size(); ++i) {
+    for (std::size_t i = 0; i < all_.size(); ++i) {
       wanted += has_entry(all_[i]) ? 1U : 0U;
       if (all_[i].typed_runs == 0) continue;
       return about(i, fail(ErrorCode::invalid_tensor, all_[i].message.offset(),
@@ -168,7 +167,7 @@ class InferMessageScanner {
       return fail(ErrorCode::invalid_tensor, pieces_.front().offset(), "expected ", wanted,
                   " entries in ", fields_.raw_name, ", one for each tensor, found ", raw_entries_);
     }
-    std::size_t next = first_;
+    std::size_t next = 0;
     return for_each_part([&](const Field& field) -> Status {
       if (field.number != fields_.raw) return {};
       while (!has_entry(all_[next])) ++next;
@@ -181,7 +180,6 @@ class InferMessageScanner {
   const InferFields& fields_;
   int depth_;
   std::vector<InferTensor>& all_;
-  std::size_t first_;
   std::size_t raw_entries_ = 0;
 };
 
@@ -198,23 +196,39 @@ Status read_infer_shape(const Field& field, Shape& shape) {
   return {};
 }
 
+Result<std::size_t> count_infer_tensors(const Pieces& pieces, const InferFields& fields,
+                                        int depth_left) {
+  std::size_t count = 0;
+  bool has_raw = false;
+  for (const Reader& piece : pieces) {
+    TW_TRY(for_each_field(piece, depth_left, [&](const Field& field) {
+      count += field.is(infer_tensors_field, WireType::bytes) ? 1U : 0U;
+      has_raw = has_raw || field.is(fields.raw, WireType::bytes);
+      return Status();
+    }));
+  }
+  return std::max<std::size_t>(count, has_raw ? 1 : 0);
+}
+
 Status scan_infer_message(const Pieces& pieces, const InferFields& fields, int depth_left,
-                          std::size_t max_tensors, std::vector<InferTensor>& tensors) {
-  return InferMessageScanner(pieces, fields, depth_left, tensors).scan(max_tensors);
+                          std::vector<InferTensor>& tensors) {
+  return InferMessageScanner(pieces, fields, depth_left, tensors).scan();
 }
 
 std::string infer_tensor_path(const InferFields& fields, std::size_t index) {
   return std::string(fields.tensors_name) + '[' + std::to_string(index) + ']';
 }
 
-Error about_infer_tensor(const InferFields& fields, std::size_t index, const InferTensor& tensor,
+Error about_infer_tensor(const InferFields& fields, std::size_t index, std::string_view name,
                          Error error) {
-  return in_context(infer_tensor_path(fields, index) + " \"" + tensor.name + '"', std::move(error));
+  error.tensor = name.empty() ? infer_tensor_path(fields, index) : name;
+  return in_context(infer_tensor_path(fields, index) + " \"" + std::string(name) + '"',
+                    std::move(error));
 }
 
 Error wrong_infer_count(const InferTensor& tensor, std::size_t found) {
   return fail(ErrorCode::invalid_tensor, tensor.message.offset(), "expected ", tensor.count,
-              " values for ", infer_datatype_of(tensor.dtype), " of shape ", tensor.shape,
+              " values for ", infer_datatype_of(tensor.dtype), " of shape ", tensor.dims,
               ", found ", found);
 }
 

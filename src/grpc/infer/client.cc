@@ -1,7 +1,6 @@
 #include <utility>
 
 #include "grpc/infer/metadata.h"
-#include "grpc/infer/protocol.h"
 #include "grpc/transport/caller.h"
 #include "tensorwire/grpc/infer_client.h"
 
@@ -26,19 +25,19 @@ grpc::Status ask_for(const Caller& caller, const char* method, grpc::ClientConte
 
 InferClient::InferClient(std::shared_ptr<grpc::ChannelInterface> channel,
                          InferClientOptions options)
-    : caller_(std::make_shared<const Caller>(std::move(channel), Infer::method,
+    : caller_(std::make_shared<const Caller>(std::move(channel), model_infer_method,
                                              std::move(options.encode),
                                              std::move(options.decode))) {}
 
 grpc::Status InferClient::infer(grpc::ClientContext& context, const InferRequest& request,
                                 InferResponse& response) const {
-  return caller_->call<Infer>(context, request, response);
+  return caller_->call(context, request, response);
 }
 
 void InferClient::infer_async(grpc::ClientContext& context, const InferRequest& request,
                               InferResponse& response,
                               std::function<void(grpc::Status)> done) const {
-  caller_->start<Infer>(context, request, response, std::move(done));
+  caller_->start(context, request, response, std::move(done));
 }
 
 grpc::Status InferClient::metadata(grpc::ClientContext& context, std::string_view model,

@@ -1,10 +1,9 @@
 #include "grpc/infer/metadata.h"
 
 #include "codec/infer/infer_tensor.h"
+#include "codec/requests/outgoing.h"
 #include "codec/wire/writer.h"
 #include "core/tensor_access.h"
-#include "grpc/transport/incoming.h"
-#include "grpc/transport/outgoing.h"
 
 namespace tensorwire::detail::rpc {
 namespace {
@@ -18,14 +17,14 @@ constexpr std::uint32_t model_inputs_field = 4;
 constexpr std::uint32_t model_outputs_field = 5;
 constexpr std::uint32_t health_field = 1;
 
-Status read_listed_text(const Field& field, const Limits& limits, std::vector<std::string>& list) {
-  TW_TRY(check_room(list.size(), limits, field));
+Status read_listed_text(const Field& field, Allowance& entries, std::vector<std::string>& list) {
+  TW_TRY(entries.take_tensor(field.offset));
   return read_utf8(field, list.emplace_back());
 }
 
-Status read_tensor_metadata(const Field& whole, const Limits& limits,
+Status read_tensor_metadata(const Field& whole, const Limits& limits, Allowance& entries,
                             std::vector<TensorMetadata>& tensors) {
-  TW_TRY(check_room(tensors.size(), limits, whole));
+  TW_TRY(entries.take_tensor(whole.offset));
   TensorMetadata& tensor = tensors.emplace_back();
   std::string datatype;
   TW_TRY(for_each_field(whole.value, depth_allowed(limits) - 1, [&](const Field& field) -> Status {
@@ -98,21 +97,22 @@ Result<std::string> write_metadata(const ModelMetadata& model) {
 
 // Field 6 is skipped: servers disagree on its type.
 Status read_answer(const Reader& message, const Limits& limits, ModelMetadata& model) {
+  Allowance entries(limits);
   return for_each_field(message, depth_allowed(limits), [&](const Field& field) -> Status {
     if (field.type != WireType::bytes) return {};
     switch (field.number) {
       case own_name_field: return read_utf8(field, model.name);
-      case own_version_field: return read_listed_text(field, limits, model.versions);
+      case own_version_field: return read_listed_text(field, entries, model.versions);
       case platform_field: return read_utf8(field, model.platform);
-      case model_inputs_field: return read_tensor_metadata(field, limits, model.inputs);
-      case model_outputs_field: return read_tensor_metadata(field, limits, model.outputs);
+      case model_inputs_field: return read_tensor_metadata(field, limits, entries, model.inputs);
+      case model_outputs_field: return read_tensor_metadata(field, limits, entries, model.outputs);
       default: return {};
     }
   });
 }
 
 Result<std::string> write_metadata(const ServerMetadata& server) {
-  auto out = write_model_question(server.name, server.version);
+  auto out = write_model_question(server.name.empty() ? "tensorwire" : server.name, server.version);
   TW_TRY(out);
   for (const std::string& extension : server.extensions) {
     TW_TRY(append_text(*out, extensions_field, "the extension", extension));
@@ -122,9 +122,10 @@ Result<std::string> write_metadata(const ServerMetadata& server) {
 
 Status read_answer(const Reader& message, const Limits& limits, ServerMetadata& server) {
   TW_TRY(read_model_question(message, limits, server.name, server.version));
+  Allowance entries(limits);
   return for_each_field(message, depth_allowed(limits), [&](const Field& field) -> Status {
     if (!field.is(extensions_field, WireType::bytes)) return {};
-    return read_listed_text(field, limits, server.extensions);
+    return read_listed_text(field, entries, server.extensions);
   });
 }
 

@@ -6,9 +6,10 @@
 #include "codec/wire/field.h"
 #include "tensorwire/grpc/metadata.h"
 
-// The messages of KServe's metadata and health calls.
+// KServe's methods, and the messages of its metadata and health calls.
 namespace tensorwire::detail::rpc {
 
+inline constexpr const char* model_infer_method = "/inference.GRPCInferenceService/ModelInfer";
 inline constexpr const char* model_metadata_method =
     "/inference.GRPCInferenceService/ModelMetadata";
 inline constexpr const char* server_metadata_method =

@@ -1,43 +1,31 @@
 #include <utility>
 
 #include "grpc/infer/metadata.h"
-#include "grpc/infer/protocol.h"
-#include "grpc/transport/model_list.h"
 #include "grpc/transport/server_call.h"
 #include "tensorwire/grpc/infer_service.h"
 
 namespace tensorwire {
 namespace detail::rpc {
 
-template <>
-struct ProtocolOf<InferRequest> {
-  using Type = Infer;
-};
-
 namespace {
 
 /// One call of a method that carries no tensor. Those about the server name no model. Metadata that
-/// cannot be written is the user's fault, which value() makes it.
+/// cannot be written is the server's own fault, which value() makes it.
 struct InferQuestion {
   const InferServiceOptions& options;
   std::string& out;
   std::string model{};
   std::string version{};
 
-  // Of several, the last, as newer versions are usually listed after older ones.
-  const ModelMetadata* find_model() const {
-    const auto found = std::find_if(options.models.rbegin(), options.models.rend(),
-                                    [&](const auto& one) { return is_model(one, model, version); });
-    return found == options.models.rend() ? nullptr : &*found;
-  }
-
   grpc::Status model_metadata() const {
-    const ModelMetadata* found = find_model();
+    const ModelMetadata* found = find_model(options.models, model, version);
     return found == nullptr ? no_such_model(model, version) : say(write_metadata(*found).value());
   }
 
   grpc::Status model_ready() const {
-    const bool may_exist = !model.empty() && (options.models.empty() || find_model() != nullptr);
+    const bool may_exist =
+        !model.empty() &&
+        (options.models.empty() || find_model(options.models, model, version) != nullptr);
     return say(write_health(may_exist && (!options.ready || options.ready(model, version))));
   }
 
@@ -54,20 +42,20 @@ struct InferQuestion {
 };
 
 template <class Handler>
-Methods infer_methods(Handler handler, InferServiceOptions own_options) {
+Methods infer_methods(Handler handler, MethodForm form, InferServiceOptions own_options) {
   const auto options = std::make_shared<const InferServiceOptions>(std::move(own_options));
   const auto responder = std::make_shared<const Responder>(*options);
   Methods methods;
-  methods.push_back(tensor_method<Infer>(responder, std::move(handler)));
+  methods.push_back(tensor_method(model_infer_method, responder, std::move(handler)));
 
   const auto add = [&](const char* path, grpc::Status (InferQuestion::*answer)() const) {
     methods.push_back(small_method(
-        path, form_of_handler<Infer, Handler>, responder,
+        path, form, responder,
         [options, answer](const Reader& message, const Limits& limits, std::string& out) {
           InferQuestion question{*options, out};
           const Status read =
               read_model_question(message, limits, question.model, question.version);
-          return read ? (question.*answer)() : to_status(read.error());
+          return read ? (question.*answer)() : refusal(read.error());
         }));
   };
   add(model_metadata_method, &InferQuestion::model_metadata);
@@ -86,13 +74,13 @@ using namespace detail::rpc;
 template class ServerCall<InferRequest, InferResponse>;
 
 InferService::InferService(Handler handler, InferServiceOptions options) {
-  for (auto& method : infer_methods(std::move(handler), std::move(options))) {
+  for (auto& method : infer_methods(std::move(handler), MethodForm::blocking, std::move(options))) {
     AddMethod(method.release());
   }
 }
 
 void InferService::serve_async(AsyncHandler handler, InferServiceOptions options) {
-  for (auto& method : infer_methods(std::move(handler), std::move(options))) {
+  for (auto& method : infer_methods(std::move(handler), MethodForm::callback, std::move(options))) {
     AddMethod(method.release());
   }
 }

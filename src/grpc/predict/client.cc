@@ -2,8 +2,8 @@
 
 #include "core/text.h"
 #include "grpc/predict/metadata.h"
-#include "grpc/predict/protocol.h"
 #include "grpc/transport/caller.h"
+#include "grpc/transport/models.h"
 #include "tensorwire/grpc/predict_client.h"
 
 namespace tensorwire {
@@ -12,19 +12,19 @@ using namespace detail::rpc;
 
 PredictClient::PredictClient(std::shared_ptr<grpc::ChannelInterface> channel,
                              PredictClientOptions options)
-    : caller_(std::make_shared<const Caller>(std::move(channel), Predict::method,
+    : caller_(std::make_shared<const Caller>(std::move(channel), predict_method,
                                              std::move(options.encode),
                                              std::move(options.decode))) {}
 
 grpc::Status PredictClient::predict(grpc::ClientContext& context, const PredictRequest& request,
                                     PredictResponse& response) const {
-  return caller_->call<Predict>(context, request, response);
+  return caller_->call(context, request, response);
 }
 
 void PredictClient::predict_async(grpc::ClientContext& context, const PredictRequest& request,
                                   PredictResponse& response,
                                   std::function<void(grpc::Status)> done) const {
-  caller_->start<Predict>(context, request, response, std::move(done));
+  caller_->start(context, request, response, std::move(done));
 }
 
 grpc::Status PredictClient::metadata(grpc::ClientContext& context, const ModelSpec& model,

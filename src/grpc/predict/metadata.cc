@@ -1,16 +1,14 @@
 #include "grpc/predict/metadata.h"
 
-#include <charconv>
 #include <utility>
 
+#include "codec/requests/outgoing.h"
+#include "codec/requests/predict_parts.h"
 #include "codec/tensor_proto/dialect.h"
 #include "codec/wire/writer.h"
 #include "core/tensor_access.h"
-#include "grpc/predict/parts.h"
-#include "grpc/transport/incoming.h"
-#include "grpc/transport/model_list.h"
-#include "grpc/transport/outgoing.h"
-#include "tensorwire/grpc/adapter.h"
+#include "grpc/transport/models.h"
+#include "grpc/transport/slices.h"
 
 namespace tensorwire::detail::rpc {
 namespace {
@@ -67,17 +65,17 @@ Status read_info_entry(const Field& entry, int depth_left, TensorInfos& infos) {
   return {};
 }
 
-Status read_signature_entry(const Field& entry, int depth_left, const Limits& limits,
-                            std::size_t& listed, Signatures& signatures) {
+Status read_signature_entry(const Field& entry, int depth_left, Allowance& entries,
+                            Signatures& signatures) {
   ModelMetadata model;
   TensorInfos inputs;
   TensorInfos outputs;
-  TW_TRY(check_room(listed++, limits, entry));
+  TW_TRY(entries.take_tensor(entry.offset));
   TW_TRY(read_named_entry(entry, depth_left, model.signature_name, [&](const Reader& piece) {
     return for_each_field(piece, depth_left - 1, [&](const Field& field) -> Status {
       const bool is_input = field.is(signature_inputs_field, WireType::bytes);
       if (!is_input && !field.is(signature_outputs_field, WireType::bytes)) return {};
-      TW_TRY(check_room(listed++, limits, field));
+      TW_TRY(entries.take_tensor(field.offset));
       return read_info_entry(field, depth_left - 2, is_input ? inputs : outputs);
     });
   }));
@@ -142,22 +140,6 @@ Status append_signature(std::string& signature_map, const ModelMetadata& model) 
                       signature);
 }
 
-// As TensorFlow Serving picks it: the highest.
-std::optional<std::int64_t> latest_version(const std::vector<ModelMetadata>& models,
-                                           const std::string& name) {
-  std::optional<std::int64_t> latest;
-  for (const ModelMetadata& model : models) {
-    if (model.name != name) continue;
-    for (const std::string& text : model.versions) {
-      std::int64_t version = 0;
-      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), version);
-      const bool is_number = error == std::errc() && end == text.data() + text.size();
-      if (is_number && (!latest || *latest < version)) latest = version;
-    }
-  }
-  return latest;
-}
-
 Status read_signatures_question(const Reader& question, const Limits& limits, ModelSpec& model) {
   const int depth = depth_allowed(limits);
   std::string kind;
@@ -178,10 +160,6 @@ Status read_signatures_question(const Reader& question, const Limits& limits, Mo
 
 }  // namespace
 
-std::string signature_or_default(const std::string& name) {
-  return name.empty() ? "serving_default" : name;
-}
-
 Result<std::string> write_signatures_question(const ModelSpec& model) {
   std::string question;
   TW_TRY(append_model(question, metadata_model_field, model));
@@ -199,10 +177,10 @@ Status read_signatures(const Reader& answer, const Limits& limits, ModelSpec& mo
     if (field.number != metadata_kinds_field) return {};
     return read_kind_entry(field, depth - 1, signature_map);
   }));
-  std::size_t listed = 0;
+  Allowance entries(limits);
   return for_each_field(signature_map, depth, [&](const Field& field) -> Status {
     if (!field.is(signatures_field, WireType::bytes)) return {};
-    return read_signature_entry(field, depth - 1, limits, listed, signatures);
+    return read_signature_entry(field, depth - 1, entries, signatures);
   });
 }
 
@@ -211,19 +189,16 @@ grpc::Status answer_with_signatures(const std::vector<ModelMetadata>& models,
                                     std::string& out) {
   ModelSpec asked;
   if (Status read = read_signatures_question(question, limits, asked); !read) {
-    return to_status(read.error());
+    return refusal(read.error());
   }
-  const ModelSpec answered{
-      .name = asked.name,
-      .version = asked.version ? asked.version : latest_version(models, asked.name)};
-  const std::string version = answered.version ? std::to_string(*answered.version) : "";
+  const ModelVersion found = find_version(models, asked);
+  if (found.signatures.empty()) return no_such_model(asked);
+  const ModelSpec answered{.name = asked.name, .version = found.number};
 
-  // What cannot be written is the user's fault, which value() makes it.
+  // Metadata that cannot be written is the server's own fault, which value() makes it.
   std::string signature_map;
-  for (const ModelMetadata& model : models) {
-    if (is_model(model, asked.name, version)) append_signature(signature_map, model).value();
-  }
-  if (signature_map.empty()) return no_such_model(asked.name, version);
+  for (const ModelMetadata* model : found.signatures)
+    append_signature(signature_map, *model).value();
   std::string any;
   append_bytes_field(any, any_url_field, signatures_url);
   append_bytes_field(any, any_value_field, signature_map);

@@ -8,18 +8,16 @@
 
 #include "codec/wire/field.h"
 #include "tensorwire/grpc/metadata.h"
-#include "tensorwire/grpc/predict.h"
+#include "tensorwire/requests.h"
 
 // Both ends of TensorFlow Serving's GetModelMetadata.
 namespace tensorwire::detail::rpc {
 
+inline constexpr const char* predict_method = "/tensorflow.serving.PredictionService/Predict";
 inline constexpr const char* get_model_metadata_method =
     "/tensorflow.serving.PredictionService/GetModelMetadata";
 
 using Signatures = std::map<std::string, ModelMetadata>;
-
-/// The name that an empty one stands for.
-std::string signature_or_default(const std::string& name);
 
 Result<std::string> write_signatures_question(const ModelSpec& model);
 

@@ -1,8 +1,12 @@
 #include "grpc/transport/call_memory.h"
 
 #include <algorithm>
+#include <cassert>
 #include <system_error>
 #include <utility>
+
+#include "grpc/transport/slices.h"
+#include "tensorwire/memory.h"
 
 namespace tensorwire::detail::rpc {
 namespace {
@@ -34,6 +38,7 @@ CallMemory::~CallMemory() {
   }
   wake_.notify_one();
   watcher_.join();
+  if (keep_more_) release_memory();
 }
 
 void CallMemory::keep_pages_of(std::span<const grpc::Slice> request) {
@@ -48,14 +53,15 @@ Status CallMemory::charge(std::size_t size, std::size_t held) {
   const bool is_exempt = !bounds_.max_bytes_in_flight && in_flight_ == held && total != SIZE_MAX;
   if (total > bound && !is_exempt) {
     const std::size_t own = saturating_add(held, size);
-    return fail(ErrorCode::out_of_memory, 0, "this call needs ", own, " bytes",
-                own > bound ? "" : " beside the others in flight",
-                ", but the server's max_bytes_in_flight is ", bound,
-                own > bound ? "" : "; try again later");
+    return of_request(fail(ErrorCode::out_of_memory, 0, "this call needs ", own, " bytes",
+                           own > bound ? "" : " beside the others in flight",
+                           ", but the server's max_bytes_in_flight is ", bound,
+                           own > bound ? "" : "; try again later"));
   }
   in_flight_ = total;
   const bool was_watched = peak_ >= peak_worth_releasing;
   peak_ = std::max(peak_, total);
+  if (total >= peak_worth_releasing && !keep_more_) keep_more_.emplace(bounds_.max_bytes_kept);
   if (was_watched || peak_ < peak_worth_releasing) return {};
 
   last_busy_ = Clock::now();
@@ -72,6 +78,7 @@ bool CallMemory::is_busy() const { return in_flight_ > peak_ / 8; }
 void CallMemory::refund(std::size_t size) {
   std::unique_lock lock(mutex_);
   const bool was_busy = is_busy();
+  assert(size <= in_flight_);
   in_flight_ -= size;
   if (peak_ < peak_worth_releasing) return;
   if (was_busy || size >= peak_worth_releasing) {
@@ -106,8 +113,9 @@ void CallMemory::release_idle_memory(std::unique_lock<std::mutex>& lock) {
   peak_ = std::max(in_flight_, peak_ >= peak_of_a_burst ? peak_worth_a_search : 0);
   calm_refunds_ = refunds_that_show_calm;
   last_busy_ = last_release_ = Clock::now();
+  keep_more_.reset();
   lock.unlock();
-  blocks_->clear();
+  release_memory();
   if (searches) release_heap();  // while the anchors keep free pages away from the heaps' ends
   anchors = {};
   lock.lock();

@@ -5,20 +5,21 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 
+#include "core/memory.h"
 #include "core/status.h"
 #include "grpc/transport/heap.h"
-#include "grpc/transport/idle_blocks.h"
 #include "tensorwire/grpc/server_call.h"
 
 namespace tensorwire::detail::rpc {
 
-/// The memory of one service's calls. It bounds what they take, passes blocks from finished calls
-/// to new ones, and gives all that is idle back to the system when traffic falls.
+/// The memory of one service's calls. It bounds what they take, has the library keep the blocks of
+/// finished calls for new ones, and gives all that is idle back to the system when traffic falls.
 class CallMemory {
  public:
-  /// The pages of smaller ones may stay with the process for good.
+  /// The pages of smaller messages may stay with the process for good.
   static constexpr std::size_t large_message = std::size_t{2} << 20;
 
   explicit CallMemory(const ServiceMemory& bounds) : bounds_(bounds) {}
@@ -26,9 +27,8 @@ class CallMemory {
   CallMemory& operator=(const CallMemory&) = delete;
   ~CallMemory();
 
-  Result<std::shared_ptr<Memory>> block(std::size_t size) { return blocks_->take(size); }
-
-  /// For the next request, until traffic falls. This one must be large, and have been charged.
+  /// Keeps the heap's pages for the next request, until traffic falls. This one must be large, and
+  /// have been charged.
   void keep_pages_of(std::span<const grpc::Slice> request);
 
  private:
@@ -43,8 +43,8 @@ class CallMemory {
   void watch_for_silence();
 
   const ServiceMemory bounds_;
-  const std::shared_ptr<IdleBlocks> blocks_ = std::make_shared<IdleBlocks>(bounds_.max_bytes_kept);
   std::mutex mutex_;
+  std::optional<KeepMore> keep_more_;  // while there are large calls
   HeapAnchors anchors_;
   std::size_t in_flight_ = 0;
   std::size_t peak_ = 0;  // of in_flight_, since memory was last released

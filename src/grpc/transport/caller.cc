@@ -82,7 +82,7 @@ void Caller::start_exchange(grpc::ClientContext& context, grpc::ByteBuffer& sent
 grpc::Status Caller::ask(
     const char* method, grpc::ClientContext& context, const Result<std::string>& question,
     const std::function<Status(const Reader&, const Limits&)>& read_answer) const {
-  if (!question) return to_status(question.error());
+  if (!question) return refusal(question.error());
   grpc::ByteBuffer received;
   grpc::Status status =
       exchange(RpcMethod(method, RpcMethod::NORMAL_RPC), context, copy_of(*question), received);

@@ -9,15 +9,13 @@
 #include <string>
 #include <utility>
 
+#include "codec/requests/received.h"
 #include "codec/wire/reader.h"
-#include "grpc/transport/incoming.h"
-#include "grpc/transport/outgoing.h"
 #include "grpc/transport/slices.h"
-#include "tensorwire/grpc/adapter.h"
 
 namespace tensorwire::detail::rpc {
 
-/// The client's end of either protocol. incoming.h says what a Protocol has.
+/// The client's end of either protocol.
 class Caller {
  public:
   using Done = std::function<void(grpc::Status)>;
@@ -26,27 +24,27 @@ class Caller {
   Caller(std::shared_ptr<grpc::ChannelInterface> channel, const char* method, EncodeOptions encode,
          DecodeOptions decode);
 
-  template <class Protocol>
-  grpc::Status call(grpc::ClientContext& context, const typename Protocol::Request& request,
-                    typename Protocol::Response& response) const {
-    const auto sent = write<Protocol>(request);
-    if (!sent) return conclude<Protocol>(to_status(sent.error()), {}, *decode_, response);
+  template <class Request, class Response>
+  grpc::Status call(grpc::ClientContext& context, const Request& request,
+                    Response& response) const {
+    const auto sent = write(request);
+    if (!sent) return conclude(refusal(sent.error()), {}, *decode_, response);
     grpc::ByteBuffer received;
     const grpc::Status status = exchange(method_, context, *sent, received);
-    return conclude<Protocol>(status, received, *decode_, response);
+    return conclude(status, received, *decode_, response);
   }
 
-  template <class Protocol>
-  void start(grpc::ClientContext& context, const typename Protocol::Request& request,
-             typename Protocol::Response& response, Done done) const {
-    auto sent = write<Protocol>(request);
+  template <class Request, class Response>
+  void start(grpc::ClientContext& context, const Request& request, Response& response,
+             Done done) const {
+    auto sent = write(request);
     // This holds the options and not the caller, so that it is never the one to destroy a channel.
     auto end = [&response, decode = decode_, done = std::move(done)](
                    const grpc::Status& status, const grpc::ByteBuffer& received) {
-      grpc::Status outcome = conclude<Protocol>(status, received, *decode, response);
+      grpc::Status outcome = conclude(status, received, *decode, response);
       if (done) done(std::move(outcome));
     };
-    if (!sent) return end(to_status(sent.error()), {});
+    if (!sent) return end(refusal(sent.error()), {});
     start_exchange(context, *sent, std::move(end));
   }
 
@@ -58,38 +56,26 @@ class Caller {
  private:
   using End = std::function<void(const grpc::Status&, const grpc::ByteBuffer&)>;
 
-  template <class Protocol>
-  Result<grpc::ByteBuffer> write(const typename Protocol::Request& request) const {
+  template <class Request>
+  Result<grpc::ByteBuffer> write(const Request& request) const {
     return guarded([&]() -> Result<grpc::ByteBuffer> {
-      Outgoing message;
-      TW_TRY(Protocol::write(request, encode_, message));
-      return std::move(message).finish();
+      const auto parts = to_parts(request, encode_);
+      TW_TRY(parts);
+      return share_parts(*parts, parts->owner());
     });
   }
 
-  template <class Protocol>
+  template <class Response>
   static grpc::Status conclude(const grpc::Status& status, const grpc::ByteBuffer& received,
-                               const DecodeOptions& options,
-                               typename Protocol::Response& response) {
-    empty_but_for_memory(response);
+                               const DecodeOptions& options, Response& response) {
+    clear_message(response);
     if (!status.ok()) return status;
     const Status read = guarded([&]() -> Status {
       ReceivedSlices slices;
       TW_TRY(slices.open(received));
-      typename Protocol::Reader reader(options);
-      TW_TRY(reader.read(slices.bytes(), response));
-      return reader.decode_reusing(response.outputs);
+      return from_bytes(slices.bytes(), response, options);
     });
-    if (read) return status;
-    empty_but_for_memory(response);
-    return unreadable(read.error());
-  }
-
-  template <class Response>
-  static void empty_but_for_memory(Response& response) {
-    NamedTensors outputs = std::move(response.outputs);
-    outputs.clear();
-    response = {.outputs = std::move(outputs)};
+    return read ? status : unreadable(read.error());
   }
 
   static grpc::Status unreadable(const Error& error);

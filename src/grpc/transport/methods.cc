@@ -53,7 +53,7 @@ Method small_method(const char* path, MethodForm form, SharedResponder responder
         status = answer(question, responder->decode.limits, out);
         return Status();
       });
-      if (!read) return to_status(read.error());
+      if (!read) return refusal(read.error());
       sent = copy_of(out);
       return status;
     } catch (...) {

@@ -11,7 +11,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/named_access.h"
 #include "grpc/transport/responder.h"
 
 // Methods as a generated service registers them, but with unparsed messages.
@@ -38,29 +37,32 @@ using Answer = std::function<grpc::Status(const Reader& question, const Limits&,
 Method small_method(const char* path, MethodForm form, SharedResponder responder, Answer answer);
 
 /// The method that carries tensors, for a handler that may block.
-template <class Protocol, class Handler>
-Method blocking_tensor_method(SharedResponder responder, Handler handler) {
+template <class Request, class Response>
+Method tensor_method(
+    const char* path, SharedResponder responder,
+    std::function<grpc::Status(grpc::ServerContext&, const Request&, Response&)> handler) {
   auto serve = [responder = std::move(responder), handler = std::move(handler)](
                    grpc::ServerContext& context, grpc::ByteBuffer& wire, grpc::ByteBuffer& sent) {
     Reservation charged(responder->memory);
-    typename Protocol::Request request;
-    const Status read = guarded([&]() -> Status {
-      ReceivedRequest<Protocol> received(responder->decode);
-      TW_TRY(received.read(wire, request, *responder->memory, charged));
-      return received.decode(*responder->memory, request.inputs);
-    });
-    if (!read) return to_status(read.error());
+    Request request;
+    {
+      ReceivedRequest received(responder->decode);
+      grpc::Status status = responder->receive(wire, request, received, charged);
+      if (!status.ok()) return status;
+      const Status read = guarded([&] { return received.inputs.read(request.inputs); });
+      if (!read) return refusal(read.error());
+    }
 
-    typename Protocol::Response response;
+    Response response;
     try {
-      Protocol::complete(request, response);
+      complete(request, response);
       if (grpc::Status status = handler(context, request, response); !status.ok()) return status;
     } catch (...) {
       return responder->status_of_exception();
     }
-    return responder->template reply<Protocol>(request, response, charged.size(), sent);
+    return responder->reply(request, response, charged.size(), sent);
   };
-  return blocking_method(Protocol::method, std::move(serve));
+  return blocking_method(path, std::move(serve));
 }
 
 }  // namespace tensorwire::detail::rpc

@@ -7,36 +7,33 @@
 
 #include "grpc/transport/methods.h"
 #include "grpc/transport/open_call.h"
+#include "message/find/ref_access.h"
 #include "tensorwire/grpc/server_call.h"
 
 // The members of ServerCall, which each protocol instantiates.
 namespace tensorwire {
 namespace detail::rpc {
 
-/// A specialisation names, as `Type`, the Protocol that has this request.
-template <class Request>
-struct ProtocolOf;
-
 template <class Request, class Response>
 class CallState {
-  using Protocol = typename ProtocolOf<Request>::Type;
-
  public:
   template <class Handler>
-  static Method method(SharedResponder responder, Handler handler) {
+  static Method method(const char* path, SharedResponder responder, Handler handler) {
     auto serve = [responder = std::move(responder), handler = std::move(handler)](
                      grpc::CallbackServerContext& context, grpc::ByteBuffer& wire,
                      grpc::ByteBuffer& sent) -> grpc::ServerUnaryReactor* {
       // Held here too, so that a call which an exception drops is answered for the exception.
       std::shared_ptr<CallState> state;
-      const Status read = guarded([&] {
+      grpc::Status received;
+      const Status made = guarded([&] {
         state = std::make_shared<CallState>(responder, sent);
-        return state->read(wire);
+        received = state->receive(wire);
+        return Status();
       });
-      if (!read) {
-        grpc::ServerUnaryReactor* const refusal = context.DefaultReactor();
-        refusal->Finish(to_status(read.error()));
-        return refusal;
+      if (!made || !received.ok()) {
+        grpc::ServerUnaryReactor* const refused = context.DefaultReactor();
+        refused->Finish(made ? received : refusal(made.error()));
+        return refused;
       }
       try {
         ServerCall<Request, Response> call;
@@ -48,7 +45,7 @@ class CallState {
       }
       return state->call_.get();
     };
-    return callback_method(Protocol::method, std::move(serve));
+    return callback_method(path, std::move(serve));
   }
 
   CallState(const SharedResponder& responder, grpc::ByteBuffer& sent)
@@ -58,7 +55,9 @@ class CallState {
 
   ~CallState() {
     if (call_ == nullptr) return;
-    end([&] { return responder().own_fault("a call was dropped before it was finished"); });
+    end([&] {
+      return own_fault("a call was dropped before it was finished", responder().on_error);
+    });
   }
 
   const Request& request() const { return request_; }
@@ -67,7 +66,7 @@ class CallState {
 
   Result<NamedTensors> decode_inputs() {
     NamedTensors named;
-    if (Status decoded = inputs_->received.decode(*responder().memory, named); !decoded) {
+    if (Status decoded = inputs_->received.inputs.read(named); !decoded) {
       return of_request(std::move(decoded).error());
     }
     return named;
@@ -75,8 +74,8 @@ class CallState {
 
   bool finish(Response& response) {
     return end([&] {
-      Protocol::complete(request_, response);
-      return responder().template reply<Protocol>(request_, response, charged_.size(), sent_);
+      complete(request_, response);
+      return responder().reply(request_, response, charged_.size(), sent_);
     });
   }
 
@@ -105,16 +104,24 @@ class CallState {
     explicit Inputs(SharedResponder own) : responder(std::move(own)), received(responder->decode) {}
 
     SharedResponder responder;
-    ReceivedRequest<Protocol> received;
+    ReceivedRequest received;
   };
 
   const Responder& responder() const { return *inputs_->responder; }
 
-  Status read(grpc::ByteBuffer& wire) {
-    TW_TRY(inputs_->received.read(wire, request_, *responder().memory, charged_));
-    refs_ = inputs_->received.reader.refs(inputs_);
+  grpc::Status receive(grpc::ByteBuffer& wire) {
+    grpc::Status status = responder().receive(wire, request_, inputs_->received, charged_);
+    if (!status.ok()) return status;
+    const Received& inputs = inputs_->received.inputs;
+    const bool is_infer = !inputs.infer.empty();
+    refs_.reserve(inputs.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      refs_.push_back(RefAccess::make(
+          {inputs_, &inputs.source}, is_infer ? nullptr : &inputs.protos[i].plan.wire,
+          is_infer ? &inputs.infer[i] : nullptr, inputs.path(i), inputs.name(i), inputs.info(i)));
+    }
     call_ = OpenCall::start();
-    return {};
+    return status;
   }
 
   Reservation charged_;
@@ -125,22 +132,12 @@ class CallState {
   std::shared_ptr<OpenCall> call_;
 };
 
-template <class Protocol, class Handler>
-inline constexpr MethodForm form_of_handler =
-    std::invocable<Handler, grpc::ServerContext&, const typename Protocol::Request&,
-                   typename Protocol::Response&>
-        ? MethodForm::blocking
-        : MethodForm::callback;
-
-/// The method that carries tensors, for a handler of either form.
-template <class Protocol, class Handler>
-Method tensor_method(const SharedResponder& responder, Handler handler) {
-  if constexpr (form_of_handler<Protocol, Handler> == MethodForm::blocking) {
-    return blocking_tensor_method<Protocol>(responder, std::move(handler));
-  } else {
-    using State = CallState<typename Protocol::Request, typename Protocol::Response>;
-    return State::method(responder, std::move(handler));
-  }
+/// The method that carries tensors, for a handler that does not block.
+template <class Request, class Response>
+Method tensor_method(
+    const char* path, SharedResponder responder,
+    std::function<void(grpc::CallbackServerContext&, ServerCall<Request, Response>)> handler) {
+  return CallState<Request, Response>::method(path, std::move(responder), std::move(handler));
 }
 
 }  // namespace detail::rpc

@@ -2,6 +2,7 @@
 
 #include <grpcpp/support/byte_buffer.h>
 #include <grpcpp/support/slice.h>
+#include <grpcpp/support/status.h>
 
 #include <memory>
 #include <span>
@@ -12,7 +13,7 @@
 #include "core/status.h"
 #include "tensorwire/parts.h"
 
-// gRPC's slices to and from ours.
+// gRPC's slices and statuses, to and from ours.
 namespace tensorwire::detail::rpc {
 
 /// The bytes of a received buffer, which this keeps alive.
@@ -39,6 +40,18 @@ Status with_message(const grpc::ByteBuffer& buffer, Use use) {
     TW_TRY(message.open(slices.bytes()));
     return use(message);
   });
+}
+
+/// Explains an error to whoever made the request.
+inline grpc::Status refusal(const Error& error) {
+  return {error.code == ErrorCode::out_of_memory ? grpc::StatusCode::RESOURCE_EXHAUSTED
+                                                 : grpc::StatusCode::INVALID_ARGUMENT,
+          error.message};
+}
+
+inline Error of_request(Error error) {
+  error.whose = Whose::request;
+  return error;
 }
 
 inline grpc::ByteBuffer copy_of(const std::string& message) {

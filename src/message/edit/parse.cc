@@ -1,10 +1,11 @@
-#include <deque>
+#include <cassert>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "codec/tensor_proto/decode/tensor_block.h"
+#include "codec/unread/read_together.h"
 #include "message/edit/set_state.h"
+#include "message/edit/stub.h"
 #include "message/edit/stub_message.h"
 #include "message/find/search.h"
 #include "message/generic.h"
@@ -17,85 +18,83 @@ namespace {
 // Empties a set that the input may lie in: it keeps alive what the set's tensors were given.
 std::vector<std::shared_ptr<const void>> retire_entries(SetState& set, const Input& wire) {
   std::vector<std::shared_ptr<const void>> owners;
-  if (set.slab && overlaps(wire.slices(), Bytes(set.slab->get(), capacity_of(*set.slab)))) {
-    owners.push_back(set.slab);
+  if (set.block && overlaps(wire.slices(), Bytes(set.block->get(), capacity_of(*set.block)))) {
+    owners.push_back(set.block);
   }
   for (std::size_t slot = 0; slot < set.slot_count(); ++slot) {
     const std::shared_ptr<const void>& owner = set.entry(slot).tensor.owner();
-    if (owner != set.slab) owners.push_back(owner);
+    if (owner != set.block) owners.push_back(owner);
   }
   set.clear();
   return owners;
 }
 
 // Moves a message's tensors into a set.
-class TensorLifter {
+class TensorLifter final : TensorList {
  public:
   TensorLifter(const Reader& message, const DecodeOptions& options, SetState& set)
-      : message_(message),
-        options_(options),
-        set_(set),
-        search_(message, options.limits),
-        block_(options) {}
+      : message_(message), options_(options), set_(set), search_(message, options.limits) {}
 
   /// Returns the message with stubs; nothing if there is no tensor to lift.
   Result<std::optional<std::string>> run(const TypePlan& type) {
     TW_TRY(search_.run(type, [this](const Site& site) { return plan_tensor(site); }));
-    if (plans_.empty()) return std::optional<std::string>();
-    auto stubbed = with_stubs(message_, plans_);
+    if (tensors_.empty()) return std::optional<std::string>();
+    const Together how{.out_of_range = options_.out_of_range};
+    const auto block_size = charge_together(*this, search_.allowance(), how);
+    TW_TRY(block_size);
+    set_.parse_id = new_parse_id();
+    auto stubbed = with_stubs(message_, tensors_, set_.parse_id);
     TW_TRY(stubbed);
-    TW_TRY(fill_tensors());
+    set_.origins.reserve(size());
+    TW_TRY(read_together(*this, *block_size, set_.block, how));
     return std::optional(std::move(*stubbed));
   }
 
  private:
   Result<bool> plan_tensor(const Site& site) {
-    Plan plan(site.wire, options_);
+    if (tensors_.empty()) {
+      tensors_.reserve(search_.outermost_count());
+      set_.reserve(search_.outermost_count());
+    }
+    Plan& plan = tensors_.emplace_back(site.wire, options_).plan;
     Scan scan;
     TW_TRY(describe(plan, scan));
-    if (is_opaque(plan)) return true;
-    if (plan.external && options_.external_data_dir.empty()) return false;
-    TW_TRY(block_.add(plan, scan));
-    const bool converts = plan.dtype != plan.wire_dtype;
-    if (converts) TW_TRY(check_dialect_has(plan.rules(), plan.dtype));
+    if (const bool descends = is_opaque(plan);
+        descends || (plan.external && options_.external_data_dir.empty())) {
+      tensors_.pop_back();
+      return descends;
+    }
+    Status checked = check(plan, scan, conversion_in_message(plan.wire_dtype, options_.convert_to));
+    if (checked) checked = check_dialect_has(plan.rules(), plan.dtype);
+    if (!checked) return at_path(root_path, name_of(site, scan), std::move(checked).error());
 
-    if (plans_.empty()) set_.reserve(search_.outermost_count());
     const int depth = depth_allowed(options_.limits) - plan.wire.depth_left;
     set_.add({std::string(site.path), {}}, name_of(site, scan),
-             {.context = site.context,
-              .depth = static_cast<std::int16_t>(depth),
-              .was_parsed = true,
-              .is_as_parsed = true,
-              .in_external_file = plan.external && !converts});
-    plans_.push_back(std::move(plan));
+             {.number = static_cast<std::uint32_t>(size() - 1),
+              .depth = static_cast<std::int16_t>(depth)});
     return false;
   }
 
-  Status fill_tensors() {
-    TW_TRY(block_.take_memory(set_.slab));
-    for (std::size_t slot = 0; const Plan& plan : plans_) {
-      TensorSet::Entry& entry = set_.entry(slot);
-      Filled filled;
-      if (Status done = block_.fill_next(plan, filled); !done) {
-        return at_path(entry.path, std::move(done).error());
-      }
-      TensorView view;
-      filled.point(view, plan);
-      entry.tensor = SharedTensor(std::move(view), set_.slab);
-      set_.details(slot++).form = plan.is_raw()     ? Form::raw
-                                  : filled.repeated ? Form::trimmed
-                                                    : Form::typed;
-    }
-    set_.settle();
-    return {};
+  std::size_t size() const override { return tensors_.size(); }
+  Item item(std::size_t i) const override { return {tensors_[i], tensors_[i].plan.dtype}; }
+
+  Error about(std::size_t i, Error error) const override {
+    return at_path(set_.entry(i).path, set_.name(i), std::move(error));
+  }
+
+  void take(std::size_t i, SharedTensor tensor, const Filled& filled) override {
+    assert(i == set_.origins.size());
+    const Plan& plan = tensors_[i].plan;
+    const Form form = plan.is_raw() ? Form::raw : filled.repeated ? Form::trimmed : Form::typed;
+    set_.origins.push_back({filled.bytes.data(), plan.wire_dtype, form});
+    set_.entry(i).tensor = std::move(tensor);
   }
 
   const Reader& message_;
   const DecodeOptions& options_;
   SetState& set_;
   Search search_;
-  TensorBlock block_;
-  std::deque<Plan> plans_;  // of each slot
+  std::vector<ProtoTensor> tensors_;  // of each slot
 };
 
 Status parse_message(const Input& wire, Message& rest, TensorSet& tensors,
@@ -113,7 +112,8 @@ Status parse_message(const Input& wire, Message& rest, TensorSet& tensors,
   std::optional<TensorLifter> lifter(std::in_place, message, options, set);
   const auto stubbed = lifter->run(*schema.root());
   TW_TRY(stubbed);
-  // Protobuf is slower in the holes that this leaves in the heap, so they must be worth it.
+  // Freeing these lists fragments the heap and slows protobuf's parse, so it is done only when they
+  // are large.
   constexpr std::size_t many_tensors = 16 << 10;
   if (set.size() > many_tensors) lifter.reset();
   return parse_generic(*stubbed ? Reader(bytes_of(**stubbed)) : message, message, rest,

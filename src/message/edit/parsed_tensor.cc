@@ -87,7 +87,7 @@ Result<void> detail::to_message(const TensorView& tensor, Message& proto,
     Tensor converted;
     const bool converts = options.convert_to && *options.convert_to != tensor.dtype();
     if (converts) {
-      auto result = convert(tensor, *options.convert_to);
+      auto result = convert(tensor, *options.convert_to, options.out_of_range);
       TW_TRY(result);
       converted = std::move(*result);
     }

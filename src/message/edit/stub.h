@@ -5,11 +5,38 @@
 #include "codec/tensor_proto/decode/plan.h"
 #include "codec/tensor_proto/encode/tensor_writer.h"
 
-// A stub is a tensor message with its dtype, shape and extras, and no values.
+// A stub is a tensor message with its dtype, shape and extras, and a mark in place of its values.
+// The mark says which tensor the stub stands for, and makes every reader refuse the message:
+//
+//  - TensorFlow reads missing values as zeros, so there it is a `tensor_content` of a wrong size.
+//  - ONNX's checker passes raw bytes of any size but not missing values, and its readers refuse a
+//    part of a tensor. So there it is a `segment`.
 namespace tensorwire::detail::message {
 
+struct Mark {
+  std::uint64_t parse_id;  // 48 bits that tell one call of parse from all others
+  std::uint32_t number;    // of the tensor, among those of that call
+};
+
+std::uint64_t new_parse_id();
+
+/// The most that append_mark adds.
+inline constexpr std::size_t largest_mark = 22;
+
 /// Appends the fields that a stub keeps of one piece of a tensor.
-Status append_without_values(const WireTensor& wire, const Reader& piece, std::string& stub);
+Status append_without_values(const Plan& plan, const Reader& piece, std::string& stub);
+
+/// Ends the stub of a checked tensor with its mark, and with its new dtype if it is converted.
+void append_mark(const Plan& plan, Mark mark, std::string& stub);
+
+/// The mark of a scanned tensor. It may be some other parse's, or only look like one.
+std::optional<Mark> mark_of(const WireTensor& wire, const Scan& scan);
+
+/// A stub's fields, less its mark.
+Result<std::string> without_mark(const WireTensor& wire);
+
+/// Whether a scanned tensor has values, apart from any mark.
+bool has_values(const DialectRules& rules, const Scan& scan, bool is_marked);
 
 /// What a tensor message keeps when it gets new values.
 struct KeptFields {

@@ -1,6 +1,7 @@
 #include "message/edit/stub_message.h"
 
 #include <algorithm>
+#include <cassert>
 #include <queue>
 #include <vector>
 
@@ -14,32 +15,8 @@ namespace {
 // The pieces of all the tensors in wire order, in memory for one of each.
 class PieceQueue {
  public:
-  explicit PieceQueue(const std::deque<Plan>& tensors) {
-    unstarted_.reserve(tensors.size());
-    for (auto plan = tensors.rbegin(); plan != tensors.rend(); ++plan) unstarted_.push_back(&*plan);
-    const auto start_of = [](const Plan* plan) { return plan->wire.offset(); };
-    if (!std::ranges::is_sorted(unstarted_, std::greater<>(), start_of)) {
-      std::ranges::sort(unstarted_, std::greater<>(), start_of);
-    }
-    choose_next();
-  }
-
-  bool empty() const { return !next_; }
-  const Reader& piece() const { return *next_->piece; }
-  const Plan& plan() const { return *next_->plan; }
-
-  /// Returns whether that piece was its tensor's last.
-  bool pop() {
-    ++next_->piece;
-    const bool was_last = next_->piece == Pieces::end();
-    if (!was_last) started_.push(*next_);
-    choose_next();
-    return was_last;
-  }
-
- private:
   struct Cursor {
-    const Plan* plan;
+    std::uint32_t number;  // of the tensor
     Pieces::Iterator piece;
 
     bool operator<(const Cursor& other) const {
@@ -47,31 +24,58 @@ class PieceQueue {
     }
   };
 
+  explicit PieceQueue(std::span<const ProtoTensor> tensors) : tensors_(tensors) {
+    // Nearly always each tensor starts after the one before, and need not wait in the heap.
+    if (!std::ranges::is_sorted(tensors, {}, [](auto& one) { return one.plan.wire.offset(); })) {
+      while (unstarted_ < tensors.size()) waiting_.push(start_next());
+    }
+    choose_next();
+  }
+
+  /// Nothing once all have been taken.
+  const std::optional<Cursor>& next() const { return next_; }
+
+  /// Returns whether that piece was its tensor's last.
+  bool pop() {
+    ++next_->piece;
+    const bool was_last = next_->piece == Pieces::end();
+    if (!was_last) waiting_.push(*next_);
+    choose_next();
+    return was_last;
+  }
+
+ private:
+  Cursor start_next() {
+    const std::uint32_t number = unstarted_++;
+    return {number, tensors_[number].plan.wire.pieces.begin()};
+  }
+
   void choose_next() {
-    if (!started_.empty() && (unstarted_.empty() || (*started_.top().piece).offset() <
-                                                        unstarted_.back()->wire.offset())) {
-      next_ = started_.top();
-      started_.pop();
-    } else if (!unstarted_.empty()) {
-      next_ = {unstarted_.back(), unstarted_.back()->wire.pieces.begin()};
-      unstarted_.pop_back();
-    } else {
-      next_.reset();
+    next_.reset();
+    if (unstarted_ < tensors_.size() &&
+        (waiting_.empty() ||
+         tensors_[unstarted_].plan.wire.offset() < (*waiting_.top().piece).offset())) {
+      next_ = start_next();
+    } else if (!waiting_.empty()) {
+      next_ = waiting_.top();
+      waiting_.pop();
     }
   }
 
-  std::vector<const Plan*> unstarted_;  // the first is last
-  std::priority_queue<Cursor> started_;
+  std::span<const ProtoTensor> tensors_;
+  std::uint32_t unstarted_ = 0;
+  std::priority_queue<Cursor> waiting_;
   std::optional<Cursor> next_;
 };
 
 // Needs no descriptor: the pieces say which fields to enter.
 class Stubber {
  public:
-  Stubber(const std::deque<Plan>& tensors, std::string& out) : queue_(tensors), out_(out) {}
+  Stubber(std::span<const ProtoTensor> tensors, std::uint64_t parse_id, std::string& out)
+      : tensors_(tensors), queue_(tensors), parse_id_(parse_id), out_(out) {}
 
   Status write(const Reader& message) {
-    if (!queue_.empty() && queue_.piece().offset() == message.offset()) return write_piece();
+    if (queue_.next() && piece().offset() == message.offset()) return write_piece();
     Reader uncopied = message;
     for (Reader in = message; !in.empty() && next_ends_within(in);) {
       Field field;
@@ -88,17 +92,17 @@ class Stubber {
   }
 
  private:
+  const Reader& piece() const { return *queue_.next()->piece; }
+
   bool next_ends_within(const Reader& range) const {
-    return !queue_.empty() && queue_.piece().end_offset() <= range.end_offset();
+    return queue_.next() && piece().end_offset() <= range.end_offset();
   }
 
   Status write_piece() {
-    const Plan& plan = queue_.plan();
-    TW_TRY(append_without_values(plan.wire, queue_.piece(), out_));
-    if (queue_.pop() && plan.dtype != plan.wire_dtype) {
-      const DialectRules& rules = plan.rules();
-      append_varint_field(out_, rules.dtype_field, rules.type_of(plan.dtype).number);
-    }
+    assert(queue_.next());
+    const std::uint32_t number = queue_.next()->number;
+    TW_TRY(append_without_values(tensors_[number].plan, piece(), out_));
+    if (queue_.pop()) append_mark(tensors_[number].plan, {parse_id_, number}, out_);
     return {};
   }
 
@@ -112,23 +116,25 @@ class Stubber {
     put_varint(reinterpret_cast<std::byte*>(out_.data() + at), size, width);
   }
 
+  std::span<const ProtoTensor> tensors_;
   PieceQueue queue_;
+  std::uint64_t parse_id_;
   std::string& out_;
 };
 
 }  // namespace
 
-Result<std::string> with_stubs(const Reader& message, const std::deque<Plan>& tensors) {
-  constexpr std::size_t room_for_a_dtype = 4;
+Result<std::string> with_stubs(const Reader& message, std::span<const ProtoTensor> tensors,
+                               std::uint64_t parse_id) {
   std::size_t size = message.size();
-  for (const Plan& plan : tensors) {
-    size += room_for_a_dtype;
-    if (!plan.external) size -= plan.runs.bytes;
+  for (const ProtoTensor& tensor : tensors) {
+    size += largest_mark + 4;  // and for lengths that grow wider
+    size -= tensor.plan.runs.bytes;
   }
   std::string stubbed;
   stubbed.reserve(size);
   prefer_huge_pages(stubbed.data(), size);
-  TW_TRY(Stubber(tensors, stubbed).write(message));
+  TW_TRY(Stubber(tensors, parse_id, stubbed).write(message));
   TW_TRY(check_message_size(stubbed.size()));
   return stubbed;
 }

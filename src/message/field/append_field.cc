@@ -7,6 +7,7 @@
 #include "core/dtype_traits.h"
 #include "core/memory.h"
 #include "message/field/field_path.h"
+#include "message/path.h"
 #include "message/wire_numbers.h"
 #include "tensorwire/field.h"
 
@@ -23,8 +24,9 @@ void zigzag_in_place(Tensor& tensor) {
 // Sizes every nested field in one pass, and writes them in a second.
 class FieldAppender {
  public:
-  FieldAppender(const FieldPath& path, const TensorView& values)
+  FieldAppender(const FieldPath& path, const TensorView& values, OutOfRange out_of_range)
       : path_(path),
+        out_of_range_(out_of_range),
         leaf_(path.leaf()),
         shape_(values.shape()),
         values_(&values),
@@ -74,7 +76,7 @@ class FieldAppender {
         !overlaps({&wire, 1}, values_->bytes())) {
       return {};
     }
-    auto converted = convert(*values_, path_.dtype);
+    auto converted = convert(*values_, path_.dtype, out_of_range_);
     TW_TRY(converted);
     converted_ = std::move(*converted);
     values_ = &converted_.view();
@@ -173,6 +175,7 @@ class FieldAppender {
   }
 
   const FieldPath& path_;
+  OutOfRange out_of_range_;
   const FieldStep& leaf_;
   Shape shape_;
   const TensorView* values_;
@@ -191,12 +194,12 @@ class FieldAppender {
 using namespace detail::message;
 
 Result<void> append_field(std::string& wire, const google::protobuf::Descriptor& type,
-                          std::string_view path, TensorView values) {
+                          std::string_view path, TensorView values, OutOfRange out_of_range) {
   return guarded([&]() -> Result<void> {
     const auto resolved = FieldPath::resolve(type, path);
     TW_TRY(resolved);
-    auto appended = FieldAppender(*resolved, values).append_to(wire);
-    if (!appended) return in_context(path, std::move(appended).error());
+    auto appended = FieldAppender(*resolved, values, out_of_range).append_to(wire);
+    if (!appended) return at_path(path, std::move(appended).error());
     return {};
   });
 }

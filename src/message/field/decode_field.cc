@@ -5,6 +5,7 @@
 #include "codec/packed/varint_decoder.h"
 #include "codec/packed/varint_run.h"
 #include "message/field/field_walk.h"
+#include "message/path.h"
 #include "tensorwire/field.h"
 
 // Unlike a tensor, a field does not say how many values it has. So they are counted, and then
@@ -107,6 +108,7 @@ class FieldDecoder {
         path_(path),
         destination_(destination),
         limits_(options.limits),
+        out_of_range_(options.out_of_range),
         dtype_(options.convert_to.value_or(path.dtype)) {}
 
   Result<Shape> run(std::string_view text) {
@@ -117,15 +119,13 @@ class FieldDecoder {
     auto shape = walk(counter);
     TW_TRY(shape);
     Claim claim(destination_, dtype_, *shape);
-    if (Status taken = take(claim, *shape); !taken)
-      return in_context(text, std::move(taken).error());
+    if (Status taken = take(claim, *shape); !taken) return at_path(text, std::move(taken).error());
     const Coding coding{
         .dtype = path_.dtype, .bools = BoolRule::clean, .zigzag = path_.is_zigzag()};
-    ElementSink sink(coding, dtype_, claim.placement(), shape->element_count());
+    ElementSink sink(coding, {dtype_, out_of_range_}, claim.placement(), shape->element_count());
     SinkFiller filler(path_, sink);
     TW_TRY(walk(filler));
-    if (Status flushed = sink.flush(); !flushed)
-      return in_context(text, std::move(flushed).error());
+    if (Status flushed = sink.flush(); !flushed) return at_path(text, std::move(flushed).error());
     claim.finish();
     return shape;
   }
@@ -186,6 +186,7 @@ class FieldDecoder {
   const FieldPath& path_;
   const Destination& destination_;
   const Limits& limits_;
+  OutOfRange out_of_range_;
   DType dtype_;
   Reader message_{};
 };

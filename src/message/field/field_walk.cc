@@ -8,6 +8,7 @@
 #include "codec/wire/writer.h"
 #include "core/text.h"
 #include "message/map_key.h"
+#include "message/path.h"
 #include "message/wire_numbers.h"
 
 namespace tensorwire::detail::message {
@@ -57,7 +58,7 @@ class FieldWalker {
     // Sizes that no element shows stay 0.
     sizes_.assign(path_.rank, std::nullopt);
     if (Status walked = visit(0, {&message, 1}); !walked) {
-      return in_context(path_.text(at_ + 1, rows_), std::move(walked).error());
+      return at_path(path_.text(at_ + 1, rows_), std::move(walked).error());
     }
     Shape shape;
     for (const auto& size : sizes_) shape.push_back(static_cast<std::int64_t>(size.value_or(0)));

@@ -1,121 +1,112 @@
+#include <deque>
 #include <memory>
 
-#include "codec/tensor_proto/decode/budget.h"
-#include "codec/tensor_proto/decode/run_plan.h"
-#include "message/find/find_infer.h"
-#include "message/find/found.h"
+#include "codec/unread/proto_tensor.h"
+#include "message/find/ref_access.h"
 #include "message/find/search.h"
 #include "tensorwire/message.h"
 
 namespace tensorwire {
 namespace detail::message {
 
-struct RefAccess {
-  static TensorRef make(std::shared_ptr<const FoundTensors> found, std::size_t index) {
-    TensorRef ref;
-    ref.found_ = std::move(found);
-    ref.index_ = index;
-    return ref;
-  }
-
-  /// Calls `of_proto(plan)` or `of_infer(tensor, dtype, options)`. With `own` null, the options are
-  /// those of the search, with a message's rule for conversion.
-  template <class OfProto, class OfInfer>
-  static auto use(const TensorRef& ref, const DecodeOptions* own, OfProto of_proto,
-                  OfInfer of_infer) {
-    using Outcome = decltype(of_proto(std::declval<Plan&>()));
-    const auto run = [&]() -> Outcome {
-      if (!ref.found_) return fail(ErrorCode::not_found, 0, "the TensorRef has been moved from");
-      const FoundTensors& found = *ref.found_;
-      const DecodeOptions& options = own != nullptr ? *own : *found.options;
-      const auto conversion = [&](DType dtype) {
-        return own != nullptr ? own->convert_to : conversion_in_message(dtype, options.convert_to);
-      };
-      if (found.protos.empty()) {
-        const InferTensor& tensor = found.infer_tensors[ref.index_];
-        const auto dtype = tensor.decoded_dtype(conversion(tensor.dtype));
-        TW_TRY(dtype);
-        return of_infer(tensor, *dtype, options);
-      }
-      Plan plan(found.protos[ref.index_], options);
-      Scan scan;
-      TW_TRY(describe(plan, scan));
-      TW_TRY(check(plan, scan, conversion(plan.wire_dtype)));
-      return of_proto(plan);
+template <class Use>
+auto RefAccess::use(const TensorRef& ref, const DecodeOptions* own, Use use) {
+  using Outcome = std::invoke_result_t<Use, const UnreadTensor&, Reading, const DecodeOptions&>;
+  const auto run = [&]() -> Outcome {
+    const DecodeOptions& options = own != nullptr ? *own : *ref.source_->options;
+    const auto reading = [&](DType dtype) {
+      const auto to =
+          own != nullptr ? own->convert_to : conversion_in_message(dtype, options.convert_to);
+      return Reading{to.value_or(dtype), options.out_of_range};
     };
-    return guarded([&]() -> Outcome {
-      Outcome outcome = run();
-      if (outcome) return outcome;
-      // A KServe path is only a number.
-      const bool needs_name = ref.found_ && ref.found_->protos.empty();
-      Error error = at_path(needs_name ? ref.path + " \"" + ref.name + '"' : ref.path,
-                            std::move(outcome).error());
-      error.tensor = ref.name.empty() ? ref.path : ref.name;
-      if (ref.found_) error.whose = ref.found_->whose;
-      return error;
-    });
-  }
+    if (ref.infer_ != nullptr) {
+      InferTensor tensor = *ref.infer_;
+      tensor.lenient = options.lenient;
+      return use(tensor, reading(tensor.dtype), options);
+    }
+    ProtoTensor tensor(*ref.proto_, options);
+    Scan scan;
+    TW_TRY(describe(tensor.plan, scan));
+    const Reading wanted = reading(tensor.plan.wire_dtype);
+    TW_TRY(check(tensor.plan, scan, wanted.dtype));
+    return use(tensor, wanted, options);
+  };
+  return guarded([&]() -> Outcome {
+    if (!ref.source_) return fail(ErrorCode::not_found, 0, "the TensorRef has been moved from");
+    Outcome outcome = run();
+    if (outcome) return outcome;
+    // A KServe path is only a number, so the name goes with it.
+    Error error = at_path(ref.infer_ != nullptr ? ref.path + " \"" + ref.name + '"' : ref.path,
+                          ref.name.empty() ? ref.path : ref.name, std::move(outcome).error());
+    error.whose = ref.source_->whose;
+    return error;
+  });
+}
 
-  // What parse leaves whole in the message takes no memory.
-  static bool is_left_in_message(const TensorRef& ref) {
-    if (traits(ref.info.dtype).family == Family::opaque) return true;
-    return ref.info.external && ref.found_ &&
-           (ref.found_->protos.empty() || ref.found_->options->external_data_dir.empty());
-  }
-};
-
-TensorRef make_ref(std::shared_ptr<const FoundTensors> found, std::size_t index, std::string path,
-                   std::string name, TensorInfo info) {
-  TensorRef ref = RefAccess::make(std::move(found), index);
-  ref.path = std::move(path);
-  ref.name = std::move(name);
-  ref.info = std::move(info);
-  return ref;
+bool RefAccess::is_left_in_message(const TensorRef& ref) {
+  if (traits(ref.info.dtype).family == Family::opaque) return true;
+  return ref.info.external && ref.source_ &&
+         (ref.infer_ != nullptr || ref.source_->options->external_data_dir.empty());
 }
 
 namespace {
 
-/// What the refs of one search keep alive.
+/// One search, and all that its refs point to.
 struct Findings {
+  Findings(const Input& wire, DecodeOptions own_options)
+      : slices(wire.slices().begin(), wire.slices().end()), options(std::move(own_options)) {}
+
   std::vector<Bytes> slices;
   DecodeOptions options;
+  WireSource source{slices, &options};
   std::optional<Search> search;
-  std::vector<WireTensor> protos;
-  std::vector<InferTensor> infer_tensors;
-  FoundTensors found;
+  std::deque<WireTensor> protos;
+  std::deque<std::vector<InferTensor>> infer_messages;
 };
 
-Status find_protos(const std::shared_ptr<Findings>& findings, const Reader& message,
-                   const TypePlan& type, std::vector<TensorRef>& refs) {
-  const DecodeOptions& options = findings->options;
-  Search& search = findings->search.emplace(message, options.limits);
-  TW_TRY(search.run(type, [&](const Site& site) -> Result<bool> {
+Status list_refs(const std::shared_ptr<Findings>& found, const Reader& message,
+                 const TypePlan& type, std::vector<TensorRef>& refs) {
+  const DecodeOptions& options = found->options;
+  const std::shared_ptr<const WireSource> source(found, &found->source);
+  Search& search = found->search.emplace(message, options.limits);
+  const auto add_proto = [&](const Site& site) -> Result<bool> {
     Plan plan(site.wire, options);
     Scan scan;
     TW_TRY(describe(plan, scan));
     refs.reserve(search.outermost_count());
-    TensorRef& ref = refs.emplace_back(RefAccess::make({findings, &findings->found}, refs.size()));
-    ref.path = site.path;
-    ref.name = name_of(site, scan);
-    ref.info = info_of(plan, scan, conversion_in_message(plan.wire_dtype, options.convert_to));
-    findings->protos.push_back(site.wire);
+    refs.push_back(RefAccess::make(
+        source, &found->protos.emplace_back(site.wire), nullptr, std::string(site.path),
+        name_of(site, scan),
+        info_of(plan, scan, conversion_in_message(plan.wire_dtype, options.convert_to))));
     return is_opaque(plan);
-  }));
-  findings->found.protos = findings->protos;
-  return {};
+  };
+  const auto add_infer = [&](const Site& site) -> Status {
+    const InferFields& fields = *site.type->infer;
+    std::vector<InferTensor>& tensors = found->infer_messages.emplace_back();
+    TW_TRY(scan_infer_message(site.wire.pieces, fields, site.wire.depth_left, tensors));
+    const std::string holder = site.path == root_path ? "" : std::string(site.path) + '.';
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+      // The walk has counted the holder's path once, and each further tensor repeats it.
+      TW_TRY(search.allowance().take_text(holder.size(), site.wire.offset()));
+      refs.push_back(RefAccess::make(source, nullptr, &tensors[i],
+                                     holder + infer_tensor_path(fields, i), tensors[i].name,
+                                     tensors[i].info(options.convert_to)));
+    }
+    return {};
+  };
+  return search.run(type, add_proto, add_infer);
 }
 
-Status find_infer_tensors(const std::shared_ptr<Findings>& findings, const Reader& message,
-                          const Descriptor& type, std::vector<TensorRef>& refs) {
-  InferSearch search{findings->options.limits, findings->infer_tensors};
-  TW_TRY(search.run(message, type));
-  findings->found.infer_tensors = findings->infer_tensors;
-  refs.reserve(search.tensors.size());
-  for (const InferTensor& tensor : search.tensors) {
-    const auto dtype = conversion_in_message(tensor.dtype, findings->options.convert_to);
-    refs.push_back(make_ref({findings, &findings->found}, refs.size(),
-                            std::move(search.paths[refs.size()]), tensor.name,
-                            tensor.info(dtype.value_or(tensor.dtype))));
+Status charge_refs(std::span<const TensorRef> refs, const Limits& limits, bool exact) {
+  Allowance allowance(limits);
+  const auto charge_one = [&](const UnreadTensor& tensor, Reading reading, auto&) -> Status {
+    auto cost = tensor.cost(reading.dtype);
+    TW_TRY(cost);
+    if (exact) cost->fill = tensor.exact_fill(*cost, reading.dtype);
+    return charge(tensor, reading.dtype, *cost, allowance);
+  };
+  for (const TensorRef& ref : refs) {
+    if (!RefAccess::is_left_in_message(ref)) TW_TRY(RefAccess::use(ref, nullptr, charge_one));
   }
   return {};
 }
@@ -128,18 +119,12 @@ using namespace detail::message;
 Result<std::vector<TensorRef>> find_tensors(Input wire, const google::protobuf::Descriptor& type,
                                             const DecodeOptions& options) {
   return guarded([&]() -> Result<std::vector<TensorRef>> {
-    const auto findings = std::make_shared<Findings>();
-    findings->slices.assign(wire.slices().begin(), wire.slices().end());
-    findings->options = options;
-    findings->found.slices = findings->slices;
-    findings->found.options = &findings->options;
+    const auto found = std::make_shared<Findings>(wire, options);
     Reader message;
-    TW_TRY(message.open(findings->slices));
-
+    TW_TRY(message.open(found->slices));
     std::vector<TensorRef> refs;
     const Schema schema(type);
-    TW_TRY(schema.root() != nullptr ? find_protos(findings, message, *schema.root(), refs)
-                                    : find_infer_tensors(findings, message, type, refs));
+    if (schema.root() != nullptr) TW_TRY(list_refs(found, message, *schema.root(), refs));
     return refs;
   });
 }
@@ -157,52 +142,56 @@ Result<Tensor> TensorRef::decode(const DecodeOptions& options) const {
 }
 
 Result<void> TensorRef::decode_into(Tensor& reused) const {
-  TW_TRY(decode_to(destination_of(reused), nullptr));
+  TW_TRY(decode_to(detail::destination_of(reused), nullptr));
   return {};
 }
 
 Result<Shape> TensorRef::decode_to(const detail::Destination& out,
                                    const DecodeOptions* options) const {
-  const auto of_proto = [&](Plan& plan) -> Result<Shape> {
-    TW_TRY(decode_plan(plan, found_->slices, out));
-    return std::move(plan.shape);
+  const auto read = [&](const UnreadTensor& tensor, Reading reading,
+                        const DecodeOptions& used) -> Result<Shape> {
+    TW_TRY(read_one(tensor, reading, Allowance(used.limits), out, source_->slices));
+    if (out.kind == detail::Destination::Kind::tensor) {
+      TensorAccess::whose(TensorAccess::view(*static_cast<Tensor*>(out.object))) = source_->whose;
+    }
+    return tensor.shape();
   };
-  const auto of_infer = [&](const InferTensor& tensor, DType dtype,
-                            const DecodeOptions& used) -> Result<Shape> {
-    TW_TRY(tensor.decode(dtype, used.limits, found_->slices, out));
-    return tensor.shape;
-  };
-  return emptied_on_failure(out, RefAccess::use(*this, options, of_proto, of_infer));
+  return emptied_on_failure(out, RefAccess::use(*this, options, read));
 }
 
 Result<TensorView> TensorRef::view() const {
-  return RefAccess::use(
-      *this, nullptr, [](const Plan& plan) { return view_plan(plan); },
-      [](const InferTensor& tensor, DType dtype, const auto&) { return tensor.view(dtype); });
+  const auto point = [&](const UnreadTensor& tensor, Reading reading, auto&) -> Result<TensorView> {
+    if (proto_ != nullptr && info.external && tensor.shape().element_count() != 0) {
+      return fail(ErrorCode::not_viewable, proto_->offset(),
+                  "the values are in another file; decode the tensor instead");
+    }
+    const auto mapped = tensor.map(reading);
+    TW_TRY(mapped);
+    TensorView view = mapped->view();
+    TensorAccess::whose(view) = source_->whose;
+    return view;
+  };
+  return RefAccess::use(*this, nullptr, point);
 }
 
 Result<SharedTensor> TensorRef::map() const {
-  const auto of_infer = [](const InferTensor& tensor, DType dtype,
-                           const DecodeOptions& options) -> Result<SharedTensor> {
-    Tensor decoded;
-    TW_TRY(tensor.decode(dtype, options.limits, {}, destination_of(decoded)));
-    return SharedTensor(std::move(decoded));
-  };
-  return RefAccess::use(*this, nullptr, [](Plan& plan) { return map_plan(plan); }, of_infer);
+  if (info.external) {
+    // Whatever stops the mapping, decoding either works or gives the cause.
+    auto mapped = RefAccess::use(*this, nullptr, [](const auto& tensor, Reading reading, auto&) {
+      return tensor.map(reading);
+    });
+    if (mapped && mapped->is_mapped()) return mapped;
+  }
+  auto decoded = decode();
+  TW_TRY(decoded);
+  return SharedTensor(std::move(*decoded));
 }
 
 Result<void> check_limits(std::span<const TensorRef> tensors, const Limits& limits) {
-  Budget budget(limits);
-  Allowance allowance(limits);  // No message has tensors of both kinds.
-  for (const TensorRef& ref : tensors) {
-    if (RefAccess::is_left_in_message(ref)) continue;
-    TW_TRY(RefAccess::use(
-        ref, nullptr, [&](const Plan& plan) { return budget.charge(plan); },
-        [&](const InferTensor& tensor, DType dtype, const auto&) {
-          return tensor.charge(dtype, allowance);
-        }));
-  }
-  return {};
+  // The exact figures take a pass over the values, so they are found only if the bounds fail.
+  Status charged = charge_refs(tensors, limits, false);
+  const bool may_fit = !charged && charged.error().option == Option::max_fill_bytes;
+  return may_fit ? charge_refs(tensors, limits, true) : charged;
 }
 
 }  // namespace tensorwire

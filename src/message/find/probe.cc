@@ -27,7 +27,7 @@ bool probe(const TypePlan& type, Bytes message, int levels) {
     const Route* const route = type.low_routes[field.number];
     if (route == nullptr || route->target == nullptr || field.type != WireType::bytes) continue;
     const TypePlan& inner = *route->target;
-    if (inner.tensor != nullptr) return false;
+    if (inner.has_values()) return false;
     const Bytes value = field.value.buffered();
     const bool free = route->kind == Route::Kind::map
                           ? levels > 0 && probe_entry(inner, value, levels - 2)
@@ -42,7 +42,7 @@ bool probe(const TypePlan& type, Bytes message, int levels) {
 bool is_free_of_tensors(const TypePlan& type, const Reader& message, int depth_left) {
   constexpr int deepest = 6;
   const Bytes bytes = message.buffered();
-  return type.tensor == nullptr && bytes.size() == message.size() &&
+  return !type.has_values() && bytes.size() == message.size() &&
          probe(type, bytes, std::min(depth_left, deepest));
 }
 

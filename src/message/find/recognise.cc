@@ -64,7 +64,30 @@ bool has_map_elements(const Descriptor& type) {
   return tensors != nullptr && tensors->is_map();
 }
 
+bool has_field(const Descriptor& type, std::uint32_t number, FieldDescriptor::Type kind,
+               bool repeated, std::string_view name) {
+  const FieldDescriptor* field = type.FindFieldByNumber(static_cast<int>(number));
+  return field != nullptr && field->type() == kind && field->is_repeated() == repeated &&
+         field->name() == name;
+}
+
 }  // namespace
+
+const InferFields* recognise_infer_message(const Descriptor& type) {
+  for (const InferFields* fields : {&infer_request_fields, &infer_response_fields}) {
+    if (!has_field(type, fields->raw, FieldDescriptor::TYPE_BYTES, true, fields->raw_name) ||
+        !has_field(type, infer_tensors_field, FieldDescriptor::TYPE_MESSAGE, true,
+                   fields->tensors_name)) {
+      continue;
+    }
+    const Descriptor& tensor = *type.FindFieldByNumber(infer_tensors_field)->message_type();
+    if (has_field(tensor, infer_datatype_field, FieldDescriptor::TYPE_STRING, false, "datatype") &&
+        has_field(tensor, infer_shape_field, FieldDescriptor::TYPE_INT64, true, "shape")) {
+      return fields;
+    }
+  }
+  return nullptr;
+}
 
 const DialectRules* recognise_tensor(const Descriptor& type) {
   const Dialect family = has_map_elements(type) ? Dialect::hydrosphere : Dialect::tensorflow;

@@ -20,18 +20,14 @@ bool is_text(const FieldDescriptor* field, bool repeated) {
          field->is_repeated() == repeated;
 }
 
-// An ONNX node is known by its output, a summary by its tag, a function by its signature's name.
+// An ONNX node is known by its output, a summary by its tag, and anything else by its name.
 const FieldDescriptor* label_field(const Descriptor& type) {
   const FieldDescriptor* output = type.FindFieldByName("output");
   if (is_text(output, true) && type.FindFieldByName("op_type") != nullptr) return output;
   for (const char* name : {"name", "tag"}) {
     if (is_text(type.FindFieldByName(name), false)) return type.FindFieldByName(name);
   }
-  const FieldDescriptor* signature = type.FindFieldByName("signature");
-  const bool named = signature != nullptr && signature->type() == FieldDescriptor::TYPE_MESSAGE &&
-                     !signature->is_repeated() &&
-                     is_text(signature->message_type()->FindFieldByNumber(1), false);
-  return named ? signature : nullptr;
+  return nullptr;
 }
 
 class Planner {
@@ -56,6 +52,7 @@ class Planner {
   struct Node {
     const Descriptor* type;
     const DialectRules* tensor;
+    const InferFields* infer;
     bool leads;
     std::vector<std::size_t> holders{};
     TypePlan* plan = nullptr;
@@ -65,7 +62,8 @@ class Planner {
     const auto [place, added] = index_.try_emplace(&type, nodes_.size());
     if (added) {
       const DialectRules* tensor = recognise_tensor(type);
-      nodes_.push_back({&type, tensor, tensor != nullptr});
+      const InferFields* infer = recognise_infer_message(type);
+      nodes_.push_back({&type, tensor, infer, tensor != nullptr || infer != nullptr});
     }
     return place->second;
   }
@@ -112,7 +110,7 @@ class Planner {
   void fill_plan(const Node& node) const {
     TypePlan& plan = *node.plan;
     plan.tensor = node.tensor;
-    plan.oneofs = static_cast<std::size_t>(node.type->oneof_decl_count());
+    plan.infer = node.infer;
     const FieldDescriptor* label = node.tensor == nullptr ? label_field(*node.type) : nullptr;
     plan.labelled_by_output = label != nullptr && label->is_repeated();
 
@@ -122,7 +120,6 @@ class Planner {
                   Route::Kind::singular, wire_type_of(field)};
       route.target = target_of(field);
       route.labels = &field == label;
-      route.beside_label = label != nullptr;
       if (const auto* oneof = field.real_containing_oneof()) route.oneof = oneof->index();
       if (route.target == nullptr) {
         if (!is_rival(field) && !route.labels) continue;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "codec/infer/datatypes.h"
 #include "codec/tensor_proto/dialect.h"
 #include "message/descriptors.h"
 
@@ -21,7 +22,7 @@ struct Route {
     repeated,
     map,
     rival,  // leads to no tensor, but shares a oneof with a field that does
-    label,  // only names the message
+    label,  // names the message
   };
 
   const FieldDescriptor* field;
@@ -29,8 +30,7 @@ struct Route {
   std::uint32_t number;
   Kind kind;
   WireType wire_type;
-  bool labels = false;        // names the message, or holds a message that does
-  bool beside_label = false;  // its message has such a field
+  bool labels = false;  // it names the message, as a rival may too
   int oneof = -1;
   std::uint32_t counter = 0;         // repeated fields: its place among them
   const TypePlan* target = nullptr;  // of a map, the type of its values
@@ -41,11 +41,14 @@ struct Route {
 /// What to read in a message type that can lead to a tensor. All else is skipped.
 struct TypePlan {
   const DialectRules* tensor = nullptr;  // if the type is a tensor itself
+  const InferFields* infer = nullptr;    // if the type is a KServe request or response
   std::vector<Route> routes;
   std::uint32_t counters = 0;
-  std::size_t oneofs = 0;
   bool labelled_by_output = false;  // an ONNX node
   std::array<const Route*, 32> low_routes{};
+
+  /// Whether a message of this type has values of its own, and not only in the messages it holds.
+  bool has_values() const { return tensor != nullptr || infer != nullptr; }
 
   const Route* route(std::uint32_t number) const {
     if (number < low_routes.size()) return low_routes[number];

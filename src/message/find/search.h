@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <functional>
 #include <string>
 
 #include "codec/elements/cast.h"
@@ -14,28 +15,31 @@ namespace tensorwire::detail::message {
 /// Every tensor of one message, nested ones included. It keeps alive what their sites point to.
 class Search {
  public:
+  /// It borrows the limits.
   Search(const Reader& message, const Limits& limits)
-      : message_(message), depth_(depth_allowed(limits)), allowance_(message.size(), limits) {}
+      : message_(message), depth_(depth_allowed(limits)), allowance_(limits, message.size()) {}
 
-  /// Calls `visit(site)` for each tensor in wire order. It returns a Result<bool>: whether to go on
-  /// to the tensors nested in that one. Its errors are given the site's path.
+  /// Calls `visit(site)` for each TensorProto in wire order. It returns a Result<bool>: whether to
+  /// go on to the tensors nested in that one. `visit_infer(site)`, which returns a Status, is
+  /// called in the same order for each KServe message that has tensors. Errors get the site's path.
+  template <class Visit, class VisitInfer>
+  Status run(const TypePlan& type, Visit visit, VisitInfer visit_infer) {
+    TW_TRY(walk_message(message_, type, depth_, allowance_, lists_.emplace_back()));
+    const auto visit_either = [&](const Site& site) -> Result<bool> {
+      if (site.wire.rules != nullptr) return visit(site);
+      TW_TRY(visit_infer(site));
+      return false;
+    };
+    return visit_last_list(visit_either, nullptr);
+  }
+
+  /// Passes over KServe messages.
   template <class Visit>
   Status run(const TypePlan& type, Visit visit) {
-    TW_TRY(walk_message(message_, type, depth_, allowance_, lists_.emplace_back()));
-    return visit_last_list(visit, nullptr);
+    return run(type, std::ref(visit), [](const Site&) { return Status(); });
   }
 
-  /// As run, for a visitor that keeps nothing of a site and needs no order. It mostly holds only a
-  /// few sites at a time.
-  template <class Visit>
-  Status run_forgetting(const TypePlan& type, Visit visit) {
-    TW_TRY(walk_message(message_, type, depth_, allowance_, lists_.emplace_back(), [&] {
-      Status visited = visit_last_list(visit, nullptr);
-      lists_.resize(1);
-      return visited;
-    }));
-    return visit_last_list(visit, nullptr);
-  }
+  Allowance& allowance() { return allowance_; }
 
   /// How many tensors are not nested in others; known from the first visit on.
   std::size_t outermost_count() const { return lists_.front().size(); }
@@ -54,7 +58,7 @@ class Search {
       path_.resize(outer_size);
       const Site site = sites.site(i, outer, path_);
       Result<bool> descend = visit(site);
-      if (!descend) return at_path(site.path, std::move(descend).error());
+      if (!descend) return at_path(site.path, site.name, std::move(descend).error());
       if (!*descend) continue;
       TW_TRY(walk_tensor(site, allowance_, lists_.emplace_back()));
       TW_TRY(visit_last_list(visit, &site));
@@ -64,7 +68,7 @@ class Search {
 
   Reader message_;
   int depth_;
-  WalkAllowance allowance_;
+  Allowance allowance_;
   std::deque<SiteList> lists_;
   std::string path_;  // of the site that is being visited
 };

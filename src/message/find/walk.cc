@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <functional>
 
+#include "codec/infer/infer_tensor.h"
 #include "codec/wire/map_entry.h"
-#include "core/memory.h"
 #include "message/find/open_maps.h"
 #include "message/find/probe.h"
 #include "message/map_key.h"
@@ -29,23 +28,28 @@ class Walker {
     mutable SiteList::Prefix path{};  // once a site has been found below
   };
 
-  Walker(const Site* outer, WalkAllowance& allowance, SiteList& found)
+  Walker(const Site* outer, Allowance& allowance, SiteList& found)
       : outer_(outer),
         allowance_(allowance),
         found_(found),
         records_(found.records_),
         outer_path_(outer == nullptr || outer->path == root_path ? "" : outer->path) {}
 
-  Status visit(const TypePlan& type, const Pieces& pieces, const Step* at, int depth_left) {
-    if (type.tensor != nullptr) return add_site(type, pieces, at, depth_left);
+  /// `steps` are those of the PieceList, if the message is in one.
+  Status visit(const TypePlan& type, const Pieces& pieces, const Step* at, int depth_left,
+               std::span<const std::uint8_t> steps = {}) {
+    if (type.tensor != nullptr) return add_site(type, pieces, steps, at, depth_left, 1);
+    if (type.infer != nullptr) [[unlikely]] {
+      const auto count = count_infer_tensors(pieces, *type.infer, depth_left);
+      if (!count) return located(at, count.error());
+      if (*count != 0) TW_TRY(add_site(type, pieces, steps, at, depth_left, *count));
+      if (type.routes.empty()) return {};
+    }
     return visit_fields(type, pieces, at, depth_left);
   }
 
   Status visit(const TypePlan& type, const PieceList& list, const Step* at, int depth_left) {
-    TW_TRY(visit(type, list.pieces(), at, depth_left));
-    if (type.tensor == nullptr) return {};
-    found_.piece_steps_.insert(found_.piece_steps_.end(), list.steps().begin(), list.steps().end());
-    return {};
+    return visit(type, list.pieces(), at, depth_left, list.steps());
   }
 
   Status visit_fields(const TypePlan& type, const Pieces& pieces, const Step* at, int depth_left) {
@@ -56,7 +60,7 @@ class Walker {
     std::size_t settle_at = first_entry + few_entries;
     const std::size_t first_counter = counters_.size();
     for (std::uint32_t i = 0; i < type.counters; ++i) counters_.push_back(0);
-    Occurrence label{};
+    std::optional<Reader> label;
 
     for (Reader in : pieces) {
       while (!in.empty()) {
@@ -66,9 +70,7 @@ class Walker {
         }
         const Route* const route = type.route(field.number);
         if (route == nullptr || route->wire_type != field.type) continue;
-        if (route->labels && (label.route == nullptr || !type.labelled_by_output)) {
-          label = {route, field.value};
-        }
+        if (route->labels && (!label || !type.labelled_by_output)) label = field.value;
         switch (route->kind) {
           case Route::Kind::label: break;
           case Route::Kind::rival:
@@ -82,7 +84,6 @@ class Walker {
             const Reader element = field.value;
             if (is_free_of_tensors(*route->target, element, depth_left - 1)) break;
             TW_TRY(visit(*route->target, Pieces(&element, 1), &step, depth_left - 1));
-            if (drain) TW_TRY(drain_after(step));
             break;
           }
           case Route::Kind::map:
@@ -98,8 +99,8 @@ class Walker {
     counters_.resize(first_counter);
     if (maps_.size() != first_entry) TW_TRY(visit_entries(first_entry, at, depth_left - 1));
     if (put_off_.size() != first_put_off) TW_TRY(visit_put_off(first_put_off, at, depth_left));
-    if (records_.size() == first_site || label.route == nullptr) return {};
-    return apply_label(type, label, first_site, depth_left);
+    if (records_.size() == first_site || !label || label->empty()) return {};
+    return apply_label(type, *label, first_site);
   }
 
   Status finish() {
@@ -111,53 +112,24 @@ class Walker {
     if (std::max(found_.text_.size(), found_.piece_steps_.size()) > UINT32_MAX) {
       return fail(ErrorCode::limit_exceeded, 0, "noting where the tensors are takes over 4 GiB");
     }
-    if (outer_ == nullptr || records_.empty()) return {};
-    const std::size_t name_hash = std::hash<std::string_view>()(outer_->name);
-    for (Record& record : records_) {
-      record.context = mix(record.context, outer_->context);
-      if (record.name.size != 0) record.context = mix(record.context, name_hash);
+    if (outer_ == nullptr) return {};
+    for (const Record& record : records_) {
       if (record.name.size == 0) TW_TRY(spend_text(outer_->name.size(), record));
     }
     return {};
   }
-
-  std::function<Status()> drain;
 
  private:
   using Record = SiteList::Record;
 
   static constexpr std::size_t few_entries = 64;
 
-  struct Occurrence {
-    const Route* route;
-    Reader value;
-  };
-
   struct PutOff {
     const Route* route;
     PieceList pieces{};
   };
 
-  static std::size_t mix(std::size_t hash, std::size_t more) {
-    return hash * 1099511628211U + more;
-  }
-
   static std::uint32_t narrowed(std::size_t size) { return static_cast<std::uint32_t>(size); }
-
-  // Sites are complete unless an open message may yet name them.
-  Status drain_after(const Step& last) {
-    constexpr std::size_t worth_draining = 64;
-    if (records_.size() < worth_draining) return {};
-    for (const Step* step = &last; step != nullptr; step = step->parent) {
-      if (step->route->beside_label) return {};
-    }
-    TW_TRY(finish());
-    TW_TRY(drain());
-    found_.clear();
-    hashed_ = {};
-    for (const Step* step = &last; step != nullptr; step = step->parent) step->path = {};
-    return {};
-  }
 
   // Setting a member of a oneof clears the one before.
   void clear_rivals_of(const Route& route, std::size_t first) {
@@ -188,7 +160,7 @@ class Walker {
 
   Status add_entry(const Route& route, const Reader& whole, std::size_t first, const Step* at,
                    int depth_left) {
-    OpenMaps::Entry entry{&route, {}, whole.first(0), false, route.target->tensor != nullptr};
+    OpenMaps::Entry entry{&route, {}, whole.first(0), false, route.target->has_values()};
     std::size_t values = 0;
     Status read = for_each_field(whole, depth_left, [&](const Field& field) {
       if (field.is(map_key_field, route.key_wire_type)) entry.key.value = field.value;
@@ -210,11 +182,13 @@ class Walker {
   // Drops replaced entries long before their message ends, and refuses too many as soon.
   Status settle_entries(std::size_t first, const Step* at) {
     maps_.settle(first);
-    for (std::size_t i = first, tensors = 0; i < maps_.size(); ++i) {
+    Allowance trial = allowance_;
+    for (std::size_t i = first; i < maps_.size(); ++i) {
       const OpenMaps::Entry& entry = maps_[i];
-      if (entry.route->target->tensor == nullptr || tensors++ < allowance_.tensors) continue;
+      if (entry.route->target->tensor == nullptr) continue;
       const Step step{at, entry.route, 0, entry.key};
-      return located(&step, too_many_tensors(entry.value.offset()));
+      Status taken = trial.take_tensor(entry.value.offset());
+      if (!taken) return located(&step, std::move(taken).error());
     }
     return {};
   }
@@ -226,7 +200,6 @@ class Walker {
       const Step step{at, entry.route, 0, entry.key};
       if (!entry.in_pieces) [[likely]] {
         TW_TRY(visit(*entry.route->target, Pieces(&entry.value, 1), &step, depth_left - 1));
-        if (drain) TW_TRY(drain_after(step));
         continue;
       }
       PieceList list;
@@ -240,15 +213,20 @@ class Walker {
     return {};
   }
 
-  Status add_site(const TypePlan& type, const Pieces& pieces, const Step* at, int depth_left) {
-    if (allowance_.tensors-- == 0) return located(at, too_many_tensors(pieces.front().offset()));
+  Status add_site(const TypePlan& type, const Pieces& pieces, std::span<const std::uint8_t> steps,
+                  const Step* at, int depth_left, std::size_t tensors) {
+    for (; tensors != 0; --tensors) {
+      Status taken = allowance_.take_tensor(pieces.front().offset());
+      if (!taken) return located(at, std::move(taken).error());
+    }
     const SiteList::Path& path = add_path(at);
     const bool keyed =
         at != nullptr && at->route->key != nullptr && at->key.is_text(*at->route->key);
     const SiteList::Span name = keyed ? add_text(at->key.value) : SiteList::Span();
-    records_.push_back({pieces.front(), &type, 0, name, narrowed(found_.paths_.size() - 1),
+    records_.push_back({pieces.front(), &type, name, narrowed(found_.paths_.size() - 1),
                         narrowed(pieces.size()), narrowed(found_.piece_steps_.size()),
                         static_cast<std::int16_t>(depth_left)});
+    found_.piece_steps_.insert(found_.piece_steps_.end(), steps.begin(), steps.end());
     return spend_text(outer_path_.size() + path.prefix.size + path.rest.size + name.size,
                       records_.back());
   }
@@ -274,39 +252,18 @@ class Walker {
                 path.prefix.size + narrowed(found_.text_.size()) - path.rest.start};
   }
 
-  Status apply_label(const TypePlan& type, Occurrence label, std::size_t first_site,
-                     int depth_left) {
-    const bool is_text = label.route->field->message_type() == nullptr;
-    if (!is_text) {
-      // A signature that is malformed is for protobuf to refuse.
-      const Reader signature = std::exchange(label.value, Reader{});
-      static_cast<void>(for_each_field(signature, depth_left - 1, [&](const Field& field) {
-        if (field.is(1, WireType::bytes)) label.value = field.value;
-        return Status();
-      }));
-    }
-    if (label.value.empty()) return {};
-    const SiteList::Span name = add_text(label.value);
-    for (std::size_t i = first_site; i < records_.size(); ++i) {
-      // Around an ONNX tensor, attributes and graphs have names too, but those are not its.
-      const bool names_it =
-          is_text && (type.labelled_by_output || records_[i].type->tensor->name_field == 0);
-      TW_TRY(name_or_note(records_[i], name, names_it));
-    }
-    return {};
-  }
-
-  // Gives a site the name, or, if it has one or may not have this, works it into its context.
-  Status name_or_note(Record& record, SiteList::Span name, bool may_name) {
-    if (may_name && record.name.size == 0) {
+  // Gives a message's name to the sites inside it that have none yet.
+  Status apply_label(const TypePlan& type, const Reader& label, std::size_t first_site) {
+    SiteList::Span name;
+    for (Record& record : std::span(records_).subspan(first_site)) {
+      const DialectRules* const rules = record.type->tensor;
+      if (record.name.size != 0 || rules == nullptr) continue;
+      // Around an ONNX tensor, attributes and graphs have names too, but only a node's is its.
+      if (rules->name_field != 0 && !type.labelled_by_output) continue;
+      if (name.size == 0) name = add_text(label);
       record.name = name;
-      return spend_text(name.size, record);
+      TW_TRY(spend_text(name.size, record));
     }
-    if (name.start != hashed_.start || name.size != hashed_.size) {
-      hashed_ = name;
-      hash_ = std::hash<std::string_view>()(found_.text(name));
-    }
-    record.context = mix(record.context, hash_);
     return {};
   }
 
@@ -317,13 +274,7 @@ class Walker {
   }
 
   Status spend_text(std::size_t size, const Record& record) {
-    if (size > allowance_.text) {
-      return fail(ErrorCode::limit_exceeded, record.first_piece.offset(),
-                  "the paths and names of the tensors repeat more text than ",
-                  Option::max_fill_bytes, " allows");
-    }
-    allowance_.text -= size;
-    return {};
+    return allowance_.take_text(size, record.first_piece.offset());
   }
 
   void append_step(std::string& path, const Step& step) const {
@@ -347,7 +298,7 @@ class Walker {
   }
 
   const Site* outer_;
-  WalkAllowance& allowance_;
+  Allowance& allowance_;
   SiteList& found_;
   std::vector<Record>& records_;
   std::string_view outer_path_;  // empty for the root
@@ -356,26 +307,36 @@ class Walker {
   std::vector<PutOff> put_off_;
   OpenMaps maps_;
   std::vector<std::uint32_t> counters_;
-
-  SiteList::Span hashed_;  // the last label, which may be long and shared by many sites
-  std::size_t hash_ = 0;
 };
 
-// Honest paths are a few times the size of their tensors at most. The rest counts as fill.
-WalkAllowance::WalkAllowance(std::size_t input_size, const Limits& limits)
-    : tensors(limits.max_tensors),
-      text(saturating_add(16 * input_size, std::max<std::size_t>(limits.max_fill_bytes, 1 << 20))) {
+Site SiteList::site(std::size_t i, const Site* outer, std::string& path) const {
+  const Record& record = records_[i];
+  const Path& own = paths_[record.path];
+  const std::size_t start = path.size();
+  path.resize(start + own.prefix.size + own.rest.size);
+  for (Prefix left{record.path, own.prefix.size + own.rest.size}; left.size != 0;) {
+    const Path& part = paths_[left.path];
+    std::copy_n(text_.data() + part.rest.start, left.size - part.prefix.size,
+                path.data() + start + part.prefix.size);
+    left = part.prefix;
+  }
+
+  const Pieces pieces(&record.first_piece, record.piece_count,
+                      piece_steps_.data() + record.piece_steps);
+  return {record.type,
+          {pieces, record.type->tensor, record.depth_left},
+          path,
+          record.name.size == 0 && outer != nullptr ? outer->name : text(record.name)};
 }
 
 Status walk_message(const Reader& message, const TypePlan& type, int depth_left,
-                    WalkAllowance& allowance, SiteList& found, std::function<Status()> drain) {
+                    Allowance& allowance, SiteList& found) {
   Walker walker(nullptr, allowance, found);
-  walker.drain = std::move(drain);
   TW_TRY(walker.visit(type, Pieces(&message, 1), nullptr, depth_left));
   return walker.finish();
 }
 
-Status walk_tensor(const Site& tensor, WalkAllowance& allowance, SiteList& found) {
+Status walk_tensor(const Site& tensor, Allowance& allowance, SiteList& found) {
   Walker walker(&tensor, allowance, found);
   TW_TRY(walker.visit_fields(*tensor.type, tensor.wire.pieces, nullptr, tensor.wire.depth_left));
   return walker.finish();

@@ -26,7 +26,7 @@ int main() {
   grpc::ServerBuilder builder;
   builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port);
   builder.RegisterService(&service);
-  const auto server = builder.BuildAndStart();
+  const auto server = tw::start_server(builder).value();
 
   const tw::InferClient client(
       grpc::CreateChannel("127.0.0.1:" + std::to_string(port), grpc::InsecureChannelCredentials()));

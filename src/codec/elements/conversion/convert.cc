@@ -41,6 +41,7 @@ Result<Tensor> convert(TensorView tensor, DType dtype, OutOfRange out_of_range) 
     TW_TRY(Cast(tensor.dtype(), {dtype, out_of_range})
                .apply(tensor.bytes().data(), tensor.shape().element_count(),
                       converted->bytes().data(), 0));
+    TensorAccess::whose(TensorAccess::view(*converted)) = TensorAccess::whose(tensor);
     return converted;
   });
   if (result) return result;

@@ -1,3 +1,2 @@
 target_sources(tensorwire_objects PRIVATE
-  budget.cc decode.cc external_data.cc fill.cc fill_strings.cc plan.cc run_plan.cc scan.cc
-  tensor_block.cc)
+  budget.cc decode.cc external_data.cc fill.cc fill_strings.cc plan.cc run_plan.cc scan.cc)

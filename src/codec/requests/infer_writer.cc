@@ -3,13 +3,13 @@
 #include <set>
 #include <utility>
 
+#include "codec/requests/outgoing.h"
+#include "codec/requests/received.h"
 #include "codec/tensor_proto/encode/value_writer.h"
 #include "codec/wire/writer.h"
 #include "core/text.h"
-#include "grpc/infer/protocol.h"
-#include "grpc/transport/responder.h"
 
-namespace tensorwire::detail::rpc {
+namespace tensorwire::detail::codec {
 namespace {
 
 Status append_parameter_value(std::string& out, const InferParameter& value) {
@@ -52,7 +52,7 @@ Status append_parameters_of(std::string& out, std::uint32_t number, std::string_
   return append_parameters(out, number, found->second);
 }
 
-// They would be dropped in silence.
+// Parameters of a tensor that is not there would be dropped in silence.
 template <class Has>
 Status check_parameters_have_tensors(const TensorParameters& all, const char* member, Has has) {
   for (const auto& entry : all) {
@@ -108,15 +108,13 @@ class InferTensorsWriter {
       Status done = use(item);
       if (done) continue;
       const auto index = static_cast<std::size_t>(&item - items_.data());
-      return in_context(infer_tensor_path(fields_, index) + " \"" + item.name + '"',
-                        std::move(done).error());
+      return about_infer_tensor(fields_, index, item.name, std::move(done).error());
     }
     return {};
   }
 
   DType dtype_of_item(const Item& item) const {
-    const DType own = item.tensor.dtype();
-    return conversion_in_message(own, options_.convert_to).value_or(own);
+    return target_in_message(item.tensor.dtype(), options_).dtype;
   }
 
   std::size_t raw_size(const Item& item) const {
@@ -130,7 +128,7 @@ class InferTensorsWriter {
       item.values.reset();
       if (is_raw_ && item.tensor.dtype() == DType::string) return {};
       auto values = ValueWriter::size(item.tensor.view(), rules_, is_raw_ ? Form::raw : Form::typed,
-                                      dtype_of_item(item));
+                                      target_in_message(item.tensor.dtype(), options_));
       TW_TRY(values);
       item.values.emplace(*values);
       return {};
@@ -225,7 +223,7 @@ Status write_requested_outputs(const InferRequest& request, Outgoing& message) {
 
 }  // namespace
 
-Status Infer::write(const Request& request, const EncodeOptions& options, Outgoing& message) {
+Status write_message(const InferRequest& request, const EncodeOptions& options, Outgoing& message) {
   TW_TRY(check_parameters_have_tensors(request.input_parameters, "input", [&](const auto& name) {
     return request.inputs.find(name) != nullptr;
   }));
@@ -237,36 +235,22 @@ Status Infer::write(const Request& request, const EncodeOptions& options, Outgoi
   return inputs.write_raw_entries();
 }
 
-void Infer::complete(const Request& request, Response& response) {
-  if (response.model.empty()) response.model = request.model;
-  if (response.version.empty()) response.version = request.version;
-  if (response.id.empty()) response.id = request.id;
-}
-
-Status Infer::keep_wanted(const Request& request, Response& response) {
-  if (request.outputs.empty()) return {};
-  TW_TRY(keep_outputs(request.outputs, "outputs", response.outputs));
-  std::erase_if(response.output_parameters,
-                [&](const auto& entry) { return response.outputs.find(entry.first) == nullptr; });
-  return {};
-}
-
-Status Infer::write_reply(const Request& request, const Response& response,
-                          const EncodeOptions& options, Outgoing& message) {
+Status write_message(const InferResponse& response, const EncodeOptions& options, Outgoing& message,
+                     std::span<const std::string> order) {
   TW_TRY(check_parameters_have_tensors(response.output_parameters, "output", [&](const auto& name) {
     return response.outputs.find(name) != nullptr;
   }));
   TW_TRY(write_infer_head(response, message));
   InferTensorsWriter outputs(infer_response_fields, options, response.output_parameters, message);
-  if (request.outputs.empty()) {
+  if (order.empty()) {
     for (const auto& [name, tensor] : response.outputs) outputs.add(name, tensor);
   }
   std::set<std::string_view> added;
-  for (const std::string& name : request.outputs) {
+  for (const std::string& name : order) {
     if (added.insert(name).second) outputs.add(name, *response.outputs.find(name));
   }
   TW_TRY(outputs.write_tensors());
   return outputs.write_raw_entries();
 }
 
-}  // namespace tensorwire::detail::rpc
+}  // namespace tensorwire::detail::codec

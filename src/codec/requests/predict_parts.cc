@@ -1,23 +1,28 @@
-#include "grpc/predict/parts.h"
+#include "codec/requests/predict_parts.h"
 
+#include "codec/requests/outgoing.h"
+#include "codec/wire/map_entry.h"
 #include "codec/wire/writer.h"
 #include "core/text.h"
-#include "grpc/predict/fields.h"
-#include "grpc/transport/incoming.h"
-#include "grpc/transport/outgoing.h"
 
-namespace tensorwire::detail::rpc {
+namespace tensorwire::detail::codec {
 namespace {
+
+constexpr std::uint32_t model_name_field = 1;
+constexpr std::uint32_t model_version_field = 2;
+constexpr std::uint32_t model_signature_field = 3;
+constexpr std::uint32_t model_label_field = 4;
+constexpr std::uint32_t version_value_field = 1;
 
 enum StreamedField : std::uint32_t { request_state = 1, split_dimensions, single_response };
 
-enum WishField : std::uint32_t {
-  wish_client_id = 1,
-  wish_deterministic_mode = 2,
-  wish_prefill_arrays = 3,
-  wish_stoptokens = 4,
-  wish_max_cache_length = 6,
-  wish_all_stoptokens = 9,
+enum RequestOptionField : std::uint32_t {
+  option_client_id = 1,
+  option_deterministic_mode = 2,
+  option_prefill_arrays = 3,
+  option_stoptokens = 4,
+  option_max_cache_length = 6,
+  option_all_stoptokens = 9,
 };
 
 // Protobuf widens every signed number, enums too, to 64 bits.
@@ -51,10 +56,10 @@ Status read_split_dimension(const Field& entry, int depth_left, PredictStreamedO
   return {};
 }
 
-Status read_stoptokens(const Field& field, const Limits& limits, std::vector<std::int64_t>& out) {
+Status read_stoptokens(const Field& field, Allowance& entries, std::vector<std::int64_t>& out) {
   if (field.type != WireType::bytes && field.type != WireType::varint) return {};
   for (Reader tokens = field.value; !tokens.empty();) {
-    TW_TRY(check_room(out.size(), limits, field));
+    TW_TRY(entries.take_tensor(field.offset));
     const Reader start = tokens;
     std::uint64_t token = 0;
     if (!tokens.read_varint(token)) return bad_varint(start, max_varint_size, "a stop token");
@@ -100,7 +105,7 @@ Status append_model(std::string& out, std::uint32_t number, const ModelSpec& mod
   return {};
 }
 
-Status merge_options(const Reader& message, int depth_left, const Limits& limits,
+Status merge_options(const Reader& message, int depth_left, Allowance& entries,
                      PredictStreamedOptions& options) {
   return for_each_field(message, depth_left, [&](const Field& field) -> Status {
     if (field.is(request_state, WireType::varint)) {
@@ -108,7 +113,7 @@ Status merge_options(const Reader& message, int depth_left, const Limits& limits
     } else if (field.is(single_response, WireType::varint)) {
       options.return_single_response = field.varint != 0;
     } else if (field.is(split_dimensions, WireType::bytes)) {
-      TW_TRY(check_room(options.split_dimensions.size(), limits, field));
+      TW_TRY(entries.take_tensor(field.offset));
       return read_split_dimension(field, depth_left - 1, options);
     }
     return {};
@@ -132,21 +137,21 @@ Status append_options(std::string& out, std::uint32_t number,
   return {};
 }
 
-Status merge_options(const Reader& message, int depth_left, const Limits& limits,
+Status merge_options(const Reader& message, int depth_left, Allowance& entries,
                      PredictRequestOptions& options) {
   return for_each_field(message, depth_left, [&](const Field& field) -> Status {
-    if (field.number == wish_stoptokens) {
-      return read_stoptokens(field, limits, options.return_stoptokens);
+    if (field.number == option_stoptokens) {
+      return read_stoptokens(field, entries, options.return_stoptokens);
     }
-    if (field.is(wish_client_id, WireType::bytes)) options.client_id = field.value.to_string();
+    if (field.is(option_client_id, WireType::bytes)) options.client_id = field.value.to_string();
     if (field.type != WireType::varint) return {};
-    if (field.number == wish_deterministic_mode) {
+    if (field.number == option_deterministic_mode) {
       options.deterministic_mode = int32_of<PredictRequestOptions::DeterministicMode>(field);
-    } else if (field.number == wish_prefill_arrays) {
+    } else if (field.number == option_prefill_arrays) {
       options.return_additional_arrays_from_prefill = field.varint != 0;
-    } else if (field.number == wish_max_cache_length) {
+    } else if (field.number == option_max_cache_length) {
       options.max_cache_length = static_cast<std::int64_t>(field.varint);
-    } else if (field.number == wish_all_stoptokens) {
+    } else if (field.number == option_all_stoptokens) {
       options.return_all_stoptokens = field.varint != 0;
     }
     return {};
@@ -155,16 +160,16 @@ Status merge_options(const Reader& message, int depth_left, const Limits& limits
 
 void append_options(std::string& out, std::uint32_t number, const PredictRequestOptions& options) {
   std::string message;
-  const auto add = [&](WishField field, const auto& value) {
+  const auto add = [&](RequestOptionField field, const auto& value) {
     if (value) append_signed(message, field, *value);
   };
-  if (options.client_id) append_bytes_field(message, wish_client_id, *options.client_id);
-  add(wish_deterministic_mode, options.deterministic_mode);
-  add(wish_prefill_arrays, options.return_additional_arrays_from_prefill);
-  append_packed_field(message, wish_stoptokens, options.return_stoptokens);
-  add(wish_max_cache_length, options.max_cache_length);
-  add(wish_all_stoptokens, options.return_all_stoptokens);
+  if (options.client_id) append_bytes_field(message, option_client_id, *options.client_id);
+  add(option_deterministic_mode, options.deterministic_mode);
+  add(option_prefill_arrays, options.return_additional_arrays_from_prefill);
+  append_packed_field(message, option_stoptokens, options.return_stoptokens);
+  add(option_max_cache_length, options.max_cache_length);
+  add(option_all_stoptokens, options.return_all_stoptokens);
   append_bytes_field(out, number, message);
 }
 
-}  // namespace tensorwire::detail::rpc
+}  // namespace tensorwire::detail::codec

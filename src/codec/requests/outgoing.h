@@ -1,25 +1,29 @@
 #pragma once
 
-#include <grpcpp/support/byte_buffer.h>
-
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 
+#include "codec/elements/cast.h"
 #include "codec/wire/wire_output.h"
-#include "grpc/transport/call_memory.h"
+#include "tensorwire/requests.h"
 
-namespace tensorwire::detail::rpc {
+namespace tensorwire::detail::codec {
+
+/// The dtype that one tensor of a message is written as.
+inline Target target_in_message(DType dtype, const EncodeOptions& options) {
+  return {conversion_in_message(dtype, options.convert_to).value_or(dtype), options.out_of_range};
+}
 
 /// A message that is being written, whose large payloads are shared instead of copied.
 class Outgoing {
  public:
   Outgoing() = default;
-  /// The message is charged to `reservation` until gRPC has sent it.
-  explicit Outgoing(Reservation reservation) : reservation_(std::move(reservation)) {}
+  /// `allow(size)` is asked before the message grows to that size, and may refuse.
+  explicit Outgoing(std::function<Status(std::size_t)> allow) : allow_(std::move(allow)) {}
 
   /// Allows `size` more bytes, which the caller then writes to out().
   Status grow(std::size_t size);
@@ -29,13 +33,22 @@ class Outgoing {
   /// Adds fields that are serialized already.
   Status add(std::string_view fields);
 
-  grpc::ByteBuffer finish() &&;
+  Parts finish() && { return std::move(parts_).finish(); }
 
  private:
   PartsBuilder parts_{PartsBuilder::worth_a_slice};
   std::size_t size_ = 0;
-  std::optional<Reservation> reservation_;
+  std::function<Status(std::size_t)> allow_;
 };
+
+Status write_message(const PredictRequest& request, const EncodeOptions& options,
+                     Outgoing& message);
+Status write_message(const PredictResponse& response, const EncodeOptions& options,
+                     Outgoing& message);
+Status write_message(const InferRequest& request, const EncodeOptions& options, Outgoing& message);
+/// The outputs come in `order`, if that is given; it must name them all.
+Status write_message(const InferResponse& response, const EncodeOptions& options, Outgoing& message,
+                     std::span<const std::string> order = {});
 
 /// Adds a string field. Protobuf would send one that is not UTF-8, and the peer would then refuse
 /// the message with no cause.
@@ -54,4 +67,4 @@ Status check_text(std::string_view what, std::string_view text);
 void append_packed_field(std::string& out, std::uint32_t number,
                          std::span<const std::int64_t> values);
 
-}  // namespace tensorwire::detail::rpc
+}  // namespace tensorwire::detail::codec
