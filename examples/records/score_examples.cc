@@ -1,5 +1,5 @@
-// Scores a TFRecord file of Examples with a linear model, a batch at a time. Each Example has a
-// fixed number of "counts", or none, and any number of hashed "ids".
+// Scores TFRecord files of Examples with a linear model, a batch at a time. Each Example has a
+// fixed number of "counts", or none, and any number of hashed "ids". EXAMPLES may be a glob.
 //
 //   score_examples data/clicks.tfrecord.gz data/count_weights.pb data/id_weights.pb
 
@@ -26,19 +26,10 @@ int main(int argc, char** argv) try {
   if (buckets == 0) throw std::runtime_error("there are no weights for the ids");
 
   const tw::SharedTensor zero = tw::Tensor::allocate(tw::DType::float32, {}).value();
-  const tw::FeatureSpec counts_spec{"counts", tw::DType::float32, tw::Shape{count_weights.size()},
-                                    zero};
-  const tw::FeatureSpec ids_spec{"ids", tw::DType::int64};
-  const tw::ExampleParser parser = tw::ExampleParser::create({counts_spec, ids_spec}).value();
-
-  tw::RecordReader reader = tw::RecordReader::open(argv[1]).value();
-  tw::ExampleBatch batch;
+  const tw::FeatureSpec counts{"counts", tw::DType::float32, tw::Shape{count_weights.size()}, zero};
+  auto reader = tw::ExampleReader::open(argv[1], {counts, {"ids", tw::DType::int64}}).value();
   Eigen::VectorXf scores;
-  while (true) {
-    const auto examples = reader.next_batch(256).value();
-    if (examples.empty()) break;
-    parser.parse(examples, batch).value();
-
+  for (tw::ExampleBatch batch; reader.next(batch).value();) {
     scores.noalias() = batch.values.matrix<float>("counts").value() * count_weights;
     const auto ids = batch.values.vector<std::int64_t>("ids").value();
     const auto splits = batch.row_splits.vector<std::int64_t>("ids").value();

@@ -1,19 +1,26 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <initializer_list>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <string_view>
+#include <vector>
 
+#include "tensorwire/example.h"
 #include "tensorwire/input.h"
 #include "tensorwire/result.h"
 
-// TFRecord files, as a stream of records with checksums. Link tensorwire::records.
+// TFRecord files, as a stream of records with checksums, or as batches of Examples.
+// Link tensorwire::records.
 namespace tensorwire {
 namespace detail::formats {
+class ExamplePipeline;
 class RecordParser;
 class RecordOutput;
 struct RecordAccess;
@@ -100,5 +107,76 @@ class TENSORWIRE_API RecordWriter {
 
   std::unique_ptr<detail::formats::RecordOutput> output_;
 };
+
+/// One path or a list of them. A path that names no file may be a glob, such as "train-*", which
+/// stands for its matches in order of name. It passes over folders, and over a RecordWriter's
+/// partial files unless it spells ".partial".
+class RecordFiles {
+ public:
+  template <std::convertible_to<std::filesystem::path> Path>
+  RecordFiles(const Path& path) : paths_{std::filesystem::path(path)} {}
+
+  RecordFiles(std::initializer_list<std::filesystem::path> paths) : paths_(paths) {}
+
+  template <std::ranges::input_range Paths>
+    requires(!std::convertible_to<Paths, std::filesystem::path>) &&
+            std::convertible_to<std::ranges::range_reference_t<Paths>, std::filesystem::path>
+  RecordFiles(Paths&& paths) {
+    for (auto&& path : paths) paths_.emplace_back(path);
+  }
+
+  const std::vector<std::filesystem::path>& paths() const noexcept { return paths_; }
+
+ private:
+  std::vector<std::filesystem::path> paths_;
+};
+
+struct ExampleReaderOptions {
+  std::size_t batch_size = 1024;
+  /// Counts the caller's own, so with 1 nothing is read ahead. 0 is one for each usable core.
+  unsigned threads = 1;
+  /// The number of records in the shuffle buffer. Above 1, the files are shuffled too.
+  std::size_t shuffle = 0;
+  std::uint64_t seed = 0;
+  /// Readers of the same files with each `shard` below `shard_count` give every record once,
+  /// whatever their other options.
+  std::size_t shard = 0;
+  std::size_t shard_count = 1;
+  /// Leaves out a last batch that is smaller than the others.
+  bool drop_remainder = false;
+  /// The number of files that give a record each in turn. 0 means 8 with shuffling, and else 1.
+  std::size_t interleave = 0;
+  RecordReadOptions records{};
+};
+
+/// Reads files of Examples or SequenceExamples, plain or compressed, once through as batches. The
+/// same options give the same batches, whatever the number of threads.
+class TENSORWIRE_API ExampleReader {
+ public:
+  /// A file that does not exist, or a glob that matches none, is an error already here. Threads
+  /// start with the first next(), so until then the child of a fork can take the reader over.
+  static Result<ExampleReader> open(const RecordFiles& files, std::vector<FeatureSpec> features,
+                                    const ExampleReaderOptions& options = {});
+
+  ExampleReader(ExampleReader&& other) noexcept;
+  ExampleReader& operator=(ExampleReader&& other) noexcept;
+  ~ExampleReader();
+
+  /// Puts the next batch in `reused`, whose memory it keeps for a later one. At the end it gives
+  /// false, and a batch of no Examples. An error names the file and the record's number in it,
+  /// leaves `reused` empty, and is the answer to every later call.
+  Result<bool> next(ExampleBatch& reused);
+
+ private:
+  explicit ExampleReader(std::unique_ptr<detail::formats::ExamplePipeline> pipeline) noexcept;
+
+  std::unique_ptr<detail::formats::ExamplePipeline> pipeline_;
+};
+
+/// Specs that read the first `examples` records of the files: features in order of name, and then
+/// sequences. A feature has a shape if it has the same number of values in all of them, and is
+/// otherwise ragged.
+TENSORWIRE_API Result<std::vector<FeatureSpec>> infer_features(const RecordFiles& files,
+                                                               std::size_t examples = 1000);
 
 }  // namespace tensorwire

@@ -3,7 +3,8 @@ tensorwire_compile_schemas(number_messages SCHEMAS numbers2 numbers3)
 target_compile_options(number_messages PRIVATE -O0)
 
 # Judges the parsers by generic protobuf, for the tests and the fuzzers alike.
-add_library(records_reference STATIC example_reference.cc field_reference.cc)
+add_library(records_reference STATIC example_reference.cc field_reference.cc
+  sequence_reference.cc)
 target_compile_options(records_reference PRIVATE -Wall -Wextra $<$<NOT:$<CONFIG:Debug>>:-O1>)
 target_include_directories(records_reference
   PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
@@ -12,8 +13,8 @@ target_link_libraries(records_reference
     Snappy::snappy)
 
 tensorwire_test_program(records_tests
-  SOURCES ../codec/main.cc conformance_test.cc example_test.cc field_test.cc packed_test.cc
-    record_writer_test.cc records_test.cc
+  SOURCES ../codec/main.cc conformance_test.cc example_reader_test.cc example_test.cc
+    field_test.cc packed_test.cc record_writer_test.cc records_test.cc sequence_test.cc
   LIBRARIES records_reference)
 if(TARGET tensorwire::eigen)
   target_sources(records_tests PRIVATE field_eigen_test.cc)
@@ -36,5 +37,5 @@ foreach(kernels IN LISTS kernel_sets)
     SKIP_REGULAR_EXPRESSION "this CPU cannot run;no corpus at")
 endforeach()
 
-tensorwire_fuzz_targets(NAMES example field packed records
+tensorwire_fuzz_targets(NAMES example field packed records sequence serialized snappy
   SOURCES ${CMAKE_CURRENT_SOURCE_DIR}/fuzz_targets.cc LIBRARIES records_reference)

@@ -9,22 +9,9 @@
 #include "codec/example/feature.h"
 #include "support/mutation.h"
 #include "support/outcome.h"
-#include "tensorwire/example.pb.h"
 
 namespace tensorwire::test {
 namespace {
-
-// Of a Feature with no list, an empty float32 one.
-Tensor tensor_of(const proto::Feature& feature) {
-  const auto vector_of = [](const auto& values) {
-    const std::span elements(values.data(), static_cast<std::size_t>(values.size()));
-    return to_tensor(TensorView::of(elements, Shape{elements.size()}).value()).value();
-  };
-  if (feature.has_int64_list()) return vector_of(feature.int64_list().value());
-  if (!feature.has_bytes_list()) return vector_of(feature.float_list().value());
-  const auto& strings = feature.bytes_list().value();
-  return Tensor::from_strings(strings, Shape{strings.size()}).value();
-}
 
 bool has_list(const proto::Feature& feature) {
   return feature.kind_case() != proto::Feature::KIND_NOT_SET;
@@ -39,7 +26,7 @@ std::string parser_difference(Bytes wire, const FeaturesByName& features, std::m
   bool must_fail = false;
   for (const auto& [name, feature] : features) {
     if (random() % 4 == 0) continue;
-    Tensor values = tensor_of(feature);
+    Tensor values = values_of(feature);
     const std::size_t count = values.shape().element_count();
     FeatureSpec& spec = specs.emplace_back(FeatureSpec{name, values.dtype()});
     if (random() % 4 == 0 && spec.dtype != DType::string) {
@@ -85,7 +72,7 @@ std::string encoder_difference(const FeaturesByName& features) {
   auto& map = *expected.mutable_features()->mutable_feature();
   for (const auto& [name, feature] : features) {
     if (!has_list(feature)) continue;
-    tensors.set(name, tensor_of(feature));
+    tensors.set(name, values_of(feature));
     map[name] = feature;
   }
   expected.DiscardUnknownFields();
@@ -112,7 +99,13 @@ class RandomExamples {
   explicit RandomExamples(std::uint64_t seed) : random_(seed), is_odd_(seed % 2 != 0) {}
 
   std::string example() {
-    return repeated([&] { return nested(1, entries()); });
+    return repeated([&] { return nested(1, entries(false)); });
+  }
+
+  std::string sequence_example() {
+    const std::string context = random_() % 4 == 0 ? "" : example();
+    const std::string lists = repeated([&] { return nested(2, entries(true)); });
+    return oddly(8) ? lists + context : context + lists;
   }
 
  private:
@@ -137,7 +130,7 @@ class RandomExamples {
     return bytes;
   }
 
-  std::string entries() {
+  std::string entries(bool of_steps) {
     static const std::vector<std::string> names = {"",
                                                    "a",
                                                    "b",
@@ -154,7 +147,7 @@ class RandomExamples {
     for (auto count = random_() % 8; count > 0; --count) {
       name += oddly(4) ? random_() : 1;
       const std::string key = oddly(12) ? "" : nested(1, names[name % names.size()]);
-      const std::string value = repeated([&] { return nested(2, feature()); });
+      const std::string value = repeated([&] { return nested(2, of_steps ? steps() : feature()); });
       bytes += nested(1, oddly(6) ? value + key : key + value);
     }
     return bytes;
@@ -168,12 +161,23 @@ class RandomExamples {
     });
   }
 
-  std::string values(std::uint32_t kind) {
+  // They mostly agree in their kind, and often in their number of values.
+  std::string steps() {
+    const auto kind = static_cast<std::uint32_t>(1 + random_() % 3);
+    const auto count = random_() % 2 == 0 ? std::optional(random_() % 4) : std::nullopt;
+    std::string bytes;
+    for (auto steps = random_() % 6; steps > 0; --steps) {
+      bytes += nested(1, random_() % 24 == 0 ? feature() : nested(kind, values(kind, count)));
+    }
+    return bytes;
+  }
+
+  std::string values(std::uint32_t kind, std::optional<std::uint64_t> given_count = {}) {
     const bool packed = kind != 1 && !oddly(4);
     const auto shortest = static_cast<unsigned>(random_() % 64);
     std::string bytes;
-    for (auto count = random_() % 2 == 0 ? 1 : random_() % (2U << random_() % 6); count > 0;
-         --count) {
+    const auto any_count = random_() % 2 == 0 ? 1 : random_() % (2U << random_() % 6);
+    for (auto count = given_count.value_or(any_count); count > 0; --count) {
       const std::uint64_t bits = random_() >> (shortest + random_() % (64 - shortest));
       if (kind == 1) bytes += bytes_field(1, std::string(bits % 200, static_cast<char>(bits)));
       if (kind == 2)
@@ -191,11 +195,22 @@ class RandomExamples {
 
 }  // namespace
 
+Tensor values_of(const proto::Feature& feature) {
+  const auto vector_of = [](const auto& values) {
+    const std::span elements(values.data(), static_cast<std::size_t>(values.size()));
+    return to_tensor(TensorView::of(elements, Shape{elements.size()}).value()).value();
+  };
+  if (feature.has_int64_list()) return vector_of(feature.int64_list().value());
+  if (!feature.has_bytes_list()) return vector_of(feature.float_list().value());
+  const auto& strings = feature.bytes_list().value();
+  return Tensor::from_strings(strings, Shape{strings.size()}).value();
+}
+
 ExampleComparison compare_example(const std::string& wire) {
   silence_protobuf();
   // An allocation of its own, so that a sanitizer sees a read past its end.
   const std::vector<std::byte> bytes(detail::bytes_of(wire).begin(), detail::bytes_of(wire).end());
-  const auto listed = detail::codec::list_features(bytes, {});
+  const auto listed = detail::codec::list_features(bytes, {}, true);
   proto::Example example;
   if (!example.ParseFromString(wire)) {
     if (listed) return {"the listing takes what protobuf refuses"};
@@ -220,7 +235,7 @@ ExampleComparison compare_example(const std::string& wire) {
   auto found = listed->begin();
   for (const auto& [name, feature] : features) {
     if (found->name != name ||
-        outcome(detail::codec::decode_feature(*found, {})) != identity(tensor_of(feature))) {
+        outcome(detail::codec::decode_feature(*found, {})) != identity(values_of(feature))) {
       return {"the listing differs at " + name};
     }
     comparison.values += found++->count;
@@ -231,5 +246,9 @@ ExampleComparison compare_example(const std::string& wire) {
 }
 
 std::string random_example(std::uint64_t seed) { return RandomExamples(seed).example(); }
+
+std::string random_sequence_example(std::uint64_t seed) {
+  return RandomExamples(seed).sequence_example();
+}
 
 }  // namespace tensorwire::test

@@ -4,6 +4,9 @@
 #include <cstdint>
 #include <string>
 
+#include "tensorwire/example.pb.h"
+#include "tensorwire/tensor.h"
+
 namespace tensorwire::test {
 
 struct ExampleComparison {
@@ -16,5 +19,12 @@ ExampleComparison compare_example(const std::string& wire);
 
 /// A well-formed Example: laid out as serializers do it, or in any other way that protobuf takes.
 std::string random_example(std::uint64_t seed);
+
+/// The same two for SequenceExamples.
+ExampleComparison compare_sequence_example(const std::string& wire);
+std::string random_sequence_example(std::uint64_t seed);
+
+/// A Feature's values as a vector; of one with no list, an empty float32 one.
+Tensor values_of(const proto::Feature& feature);
 
 }  // namespace tensorwire::test

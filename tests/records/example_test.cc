@@ -3,6 +3,7 @@
 
 #include "codec/example/feature.h"
 #include "records/example_reference.h"
+#include "records/examples.h"
 #include "support/assertions.h"
 #include "support/guarded_buffer.h"
 #include "support/mutation.h"
@@ -11,43 +12,6 @@ namespace tensorwire::test {
 namespace {
 
 std::atomic<std::size_t> allocations = 0;
-
-using Integers = std::vector<std::int64_t>;
-
-std::string entry(const std::string& name, const std::string& feature) {
-  return bytes_field(1, bytes_field(1, name) + bytes_field(2, feature));
-}
-std::string example_of(const std::string& entries) { return bytes_field(1, entries); }
-std::string int64_list(const Integers& values) {
-  return bytes_field(3, values.empty() ? "" : bytes_field(1, varints(values)));
-}
-std::string float_list(const std::vector<float>& values) {
-  return bytes_field(2, bytes_field(1, raw(values)));
-}
-std::string bytes_list(const std::vector<std::string>& values) {
-  std::string list;
-  for (const std::string& value : values) list += bytes_field(1, value);
-  return bytes_field(1, list);
-}
-
-template <class T>
-Tensor tensor_of(const std::vector<T>& values, Shape shape) {
-  return to_tensor(TensorView::of(values, std::move(shape)).value()).value();
-}
-
-std::vector<Bytes> spans_of(const std::vector<std::string>& examples) {
-  std::vector<Bytes> spans;
-  for (const std::string& example : examples) spans.push_back(detail::bytes_of(example));
-  return spans;
-}
-
-Result<ExampleBatch> parse_examples(std::vector<FeatureSpec> specs,
-                                    const std::vector<std::string>& examples) {
-  ExampleBatch batch;
-  auto parsed = ExampleParser::create(std::move(specs)).value().parse(spans_of(examples), batch);
-  if (!parsed) return parsed.error();
-  return batch;
-}
 
 const std::vector<std::string> three_examples = {
     example_of(entry("ids", int64_list({1, -2, 300})) + entry("point", float_list({1, 2})) +

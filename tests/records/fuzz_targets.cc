@@ -9,10 +9,12 @@
 #include "numbers2.pb.h"
 #include "numbers3.pb.h"
 #include "records/example_reference.h"
+#include "records/examples.h"
 #include "records/field_reference.h"
 #include "records/tfrecord.h"
 #include "support/outcome.h"
 #include "support/slices.h"
+#include "tensorwire/tensorwire.h"
 
 namespace tensorwire::test {
 namespace {
@@ -156,7 +158,60 @@ std::string generate_for_records(std::uint64_t seed) {
          compressed(file.substr(cut), compression);
 }
 
-const FuzzRegistration record_targets = {{"example", check_example, random_example},
+// The input is one block, so that a mutation need not mend the length before it.
+std::string check_snappy(const std::string& block) {
+  const auto size = static_cast<std::uint32_t>(block.size());
+  const std::string file = raw<std::uint32_t>({__builtin_bswap32(size)}) + block;
+  const Reading reading = read_content(file, 0, 2);
+  std::size_t plain_size = 0;
+  std::string plain;
+  if (!snappy::GetUncompressedLength(block.data(), size, &plain_size) || plain_size > 1 << 18 ||
+      !snappy::Uncompress(block.data(), size, &plain)) {
+    return "";
+  }
+  const auto [records, is_whole] = plain_records(plain);
+  if (records.empty()) return "";
+  if (size > snappy::MaxCompressedLength(plain_size)) return "";  // No compressor writes that.
+  return reading.records == records && reading.error.has_value() != is_whole
+             ? ""
+             : "Snappy itself finds other records";
+}
+
+std::string generate_for_snappy(std::uint64_t seed) {
+  return snappy_block(framed(mixed_records(1 + seed % 7, static_cast<unsigned>(seed % 9))))
+      .substr(4);
+}
+
+std::string check_sequence(const std::string& wire) {
+  return compare_sequence_example(wire).difference;
+}
+
+// The input is a TensorProto, which a feature must give just as decode does.
+std::string check_serialized(const std::string& wire) {
+  const auto info = inspect(wire);
+  if (info && info->decoded_size > 1 << 20) return "";
+  const auto expected = decode(wire);
+  const DType dtype = expected ? expected->dtype() : DType::float32;
+  const std::vector examples(2, example_of(entry("t", bytes_list({wire}))));
+  const auto batch = parse_examples({{.name = "t", .dtype = dtype, .serialized = true}}, examples);
+  if (batch.has_value() != expected.has_value()) return "the verdicts differ";
+  if (!expected) return "";
+  return element_bytes(*batch->values.find("t")) ==
+                 element_bytes(*expected) + element_bytes(*expected)
+             ? ""
+             : "the values differ";
+}
+
+std::string generate_for_serialized(std::uint64_t seed) {
+  const Tensor tensor = seed % 2 == 0 ? tensor_from(std::vector<float>(seed % 40, 1.5F))
+                                      : Tensor::from_strings({"a", "", "bc"}, {3}).value();
+  return encode(tensor, {.encoding = seed % 4 == 0 ? Encoding::raw : Encoding::compact}).value();
+}
+
+const FuzzRegistration record_targets = {{"sequence", check_sequence, random_sequence_example},
+                                         {"serialized", check_serialized, generate_for_serialized},
+                                         {"snappy", check_snappy, generate_for_snappy},
+                                         {"example", check_example, random_example},
                                          {"field", check_field, generate_for_field},
                                          {"packed", check_packed, generate_for_packed},
                                          {"records", check_records, generate_for_records}};

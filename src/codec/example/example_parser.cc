@@ -1,4 +1,7 @@
+#include "codec/example/example_parser.h"
+
 #include <algorithm>
+#include <set>
 #include <string>
 
 #include "codec/example/usual_example.h"
@@ -17,72 +20,112 @@ struct BatchScratch {
 
 class BatchParser {
  public:
-  BatchParser(const FeatureTable& table, BatchScratch& scratch)
-      : table_(table), columns_(scratch.columns), last_of_name_(scratch.last_of_name) {
-    columns_.resize(table.features.size());
-    last_of_name_.resize(table.features.size());
+  BatchParser(const ExampleSchema& schema, const NameExample& name_example, BatchScratch& scratch)
+      : schema_(schema), name_example_(name_example), last_of_name_(scratch.last_of_name) {
+    const std::size_t feature_count = schema.features.features.size();
+    scratch.columns.resize(feature_count + schema.feature_lists.features.size());
+    columns_ = scratch.columns;
+    features_ = columns_.first(feature_count);
+    feature_lists_ = columns_.subspan(feature_count);
   }
 
   Status run(std::span<const Bytes> examples, ExampleBatch& batch) {
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      const WantedFeature& wanted = table_.features[i];
-      if (Status opened = columns_[i].open(wanted, examples.size(), batch); !opened) {
-        return in_feature(wanted.name, std::move(opened).error());
-      }
-    }
-    drop_other_tensors(batch);
+    TW_TRY(open_columns(schema_.features, features_, examples.size(), batch));
+    TW_TRY(open_columns(schema_.feature_lists, feature_lists_, examples.size(), batch));
+    drop_other_tensors(batch.values, [](const WantedFeature&) { return true; });
+    drop_other_tensors(batch.row_splits, &WantedFeature::has_row_splits);
+    drop_other_tensors(batch.lengths, &WantedFeature::is_padded);
+    drop_other_tensors(batch.step_splits, &WantedFeature::has_step_splits);
+
+    const bool has_sequences = !feature_lists_.empty();
     for (std::size_t row = 0; row < examples.size(); ++row) {
-      const auto found = read_usual_example(examples[row], row, table_, columns_.data());
-      if (found == columns_.size()) continue;
-      if (Status read = found ? add_absent_rows(row) : read_any(examples[row], row); !read) {
-        return in_context("Example " + std::to_string(row), std::move(read).error());
+      const Bytes example = examples[row];
+      auto found = read_usual_example(example, row, schema_.features, features_.data());
+      if (found != features_.size()) {
+        TW_TRY(finish_row(example, row, Feature::Role::feature, found.has_value()));
+      }
+      if (!has_sequences) continue;
+      found = read_usual_feature_lists(example, row, schema_.feature_lists, feature_lists_.data());
+      if (found != feature_lists_.size()) {
+        TW_TRY(finish_row(example, row, Feature::Role::feature_list, found.has_value()));
       }
     }
-    for (const BatchColumn& column : columns_) column.close();
+    for (BatchColumn& column : columns_) {
+      std::optional<std::size_t> row;
+      if (Status closed = column.close(row); !closed) {
+        return about_example(row, in_feature(column.wanted->name, std::move(closed).error()));
+      }
+    }
     return {};
   }
 
  private:
-  // The batch may have been another parser's, or have been added to.
-  void drop_other_tensors(ExampleBatch& batch) const {
-    std::erase_if(NamedAccess::tensors(batch.values), [&](const auto& named) {
-      return table_.find(named.first) == FeatureTable::absent;
-    });
-    std::erase_if(NamedAccess::tensors(batch.row_splits), [&](const auto& named) {
-      const std::uint32_t index = table_.find(named.first);
-      return index == FeatureTable::absent || !columns_[index].is_ragged();
-    });
-  }
-
-  Status add_absent_rows(std::size_t row) {
-    for (BatchColumn& column : columns_) {
-      if (column.rows != row) continue;
-      if (Status added = column.add_absent_row(); !added) {
-        return in_feature(column.wanted->name, std::move(added).error());
+  static Status open_columns(const FeatureTable& table, std::span<BatchColumn> columns,
+                             std::size_t example_count, ExampleBatch& batch) {
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (Status opened = columns[i].open(table.features[i], example_count, batch); !opened) {
+        return in_feature(table.features[i].name, std::move(opened).error());
       }
     }
     return {};
   }
 
-  Status read_any(Bytes example, std::size_t row) {
-    std::ranges::fill(last_of_name_, Feature());
-    TW_TRY(for_each_feature(example, depth_allowed({}), [&](const Feature& feature) {
-      const std::uint32_t index = table_.find(feature.name);
-      if (index != FeatureTable::absent) last_of_name_[index] = feature;
-      return Status();
-    }));
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      BatchColumn& column = columns_[i];
-      if (column.rows != row) column.drop_row();
-      if (Status added = column.add_row(last_of_name_[i]); !added) {
-        return in_feature(column.wanted->name, std::move(added).error());
+  // The batch may have been another parser's, or have been added to. It has all of ours by now.
+  template <class Belongs>
+  void drop_other_tensors(NamedTensors& tensors, Belongs belongs) const {
+    const auto is_ours = [&](const BatchColumn& column) {
+      return std::invoke(belongs, *column.wanted);
+    };
+    if (std::cmp_equal(std::ranges::count_if(columns_, is_ours), tensors.size())) return;
+    std::set<std::string_view> ours;
+    for (const BatchColumn& column : columns_) {
+      if (is_ours(column)) ours.insert(column.wanted->rename);
+    }
+    std::erase_if(NamedAccess::tensors(tensors),
+                  [&](const auto& named) { return !ours.contains(named.first); });
+  }
+
+  // If the Example had the usual layout, only what it lacks is left to add. If not, it is read
+  // again, by protobuf's rules.
+  Status finish_row(Bytes example, std::size_t row, Feature::Role role, bool was_usual) {
+    const bool are_lists = role == Feature::Role::feature_list;
+    const std::span<BatchColumn> columns = are_lists ? feature_lists_ : features_;
+    const FeatureTable& table = are_lists ? schema_.feature_lists : schema_.features;
+    if (!was_usual) {
+      last_of_name_.assign(columns.size(), Feature());
+      Status read = for_each_feature(example, role, depth_allowed({}), [&](const Feature& feature) {
+        const std::uint32_t index = table.find(feature.name);
+        if (index != FeatureTable::absent) last_of_name_[index] = feature;
+        return Status();
+      });
+      if (!read) return about_example(row, std::move(read).error());
+    }
+    const Feature absent;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      BatchColumn& column = columns[i];
+      if (!was_usual) {
+        column.keep_examples(row);
+      } else if ((are_lists ? column.sequences : column.rows) != row) {
+        continue;
+      }
+      const Feature& feature = was_usual ? absent : last_of_name_[i];
+      if (Status added = are_lists ? column.add_sequence(feature) : column.add_row(feature);
+          !added) {
+        return about_example(row, in_feature(column.wanted->name, std::move(added).error()));
       }
     }
     return {};
   }
 
-  const FeatureTable& table_;
-  std::vector<BatchColumn>& columns_;
+  Error about_example(std::optional<std::size_t> row, Error error) const {
+    return row ? in_context(name_example_(*row), std::move(error)) : std::move(error);
+  }
+
+  const ExampleSchema& schema_;
+  const NameExample& name_example_;
+  std::span<BatchColumn> columns_;
+  std::span<BatchColumn> features_;
+  std::span<BatchColumn> feature_lists_;
   std::vector<Feature>& last_of_name_;
 };
 
@@ -90,36 +133,48 @@ class BatchParser {
 bool batch_holds_any_of(const ExampleBatch& batch, std::span<const Bytes> examples) {
   return std::ranges::any_of(batch.values, [&](const auto& named) {
     const SharedTensor& tensor = named.second;
-    return tensor.dtype() == DType::string && overlaps(examples, tensor.bytes());
+    const bool holds_bytes = tensor.dtype() == DType::string || tensor.dtype() == DType::uint8;
+    return holds_bytes && overlaps(examples, tensor.bytes());
   });
 }
 
 }  // namespace
+
+Status parse_examples(const ExampleSchema& schema, std::span<const Bytes> examples,
+                      ExampleBatch& reused, const NameExample& name_example) {
+  Status parsed = guarded([&] {
+    // While a copy shares the tensors, their memory is left alone.
+    const NamedTensors input =
+        batch_holds_any_of(reused, examples) ? reused.values : NamedTensors();
+    thread_local BatchScratch scratch;
+    return BatchParser(schema, name_example, scratch).run(examples, reused);
+  });
+  if (!parsed) reused = {};
+  return parsed;
+}
+
 }  // namespace detail::codec
 
 using namespace detail::codec;
 
 Result<ExampleParser> ExampleParser::create(std::vector<FeatureSpec> features) {
   return guarded([&]() -> Result<ExampleParser> {
-    auto table = FeatureTable::make(std::move(features));
-    TW_TRY(table);
+    auto schema = ExampleSchema::make(std::move(features));
+    TW_TRY(schema);
     ExampleParser parser;
-    parser.table_ = std::make_shared<const FeatureTable>(std::move(*table));
+    parser.schema_ = std::make_shared<const ExampleSchema>(std::move(*schema));
     return parser;
   });
 }
 
 Result<void> ExampleParser::parse(std::span<const Bytes> examples, ExampleBatch& reused) const {
-  Result<void> parsed = guarded([&]() -> Result<void> {
-    if (!table_) return fail(ErrorCode::not_found, 0, "the parser has been moved from");
-    // While a copy shares the tensors, their memory is left alone.
-    const NamedTensors input =
-        batch_holds_any_of(reused, examples) ? reused.values : NamedTensors();
-    thread_local BatchScratch scratch;
-    return BatchParser(*table_, scratch).run(examples, reused);
-  });
-  if (!parsed) reused = {};
-  return parsed;
+  if (schema_) {
+    return parse_examples(*schema_, examples, reused,
+                          [](std::size_t row) { return "Example " + std::to_string(row); });
+  }
+  reused = {};
+  return guarded(
+      []() -> Status { return fail(ErrorCode::not_found, 0, "the parser has been moved from"); });
 }
 
 }  // namespace tensorwire

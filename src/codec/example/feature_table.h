@@ -12,14 +12,19 @@
 
 namespace tensorwire::detail::codec {
 
-/// A checked FeatureSpec.
-struct WantedFeature {
-  std::string name;
-  DType dtype;
-  ListKind kind;
-  std::optional<Shape> shape;
-  std::size_t count;               // in one Example, if there is a shape
-  std::optional<Tensor> fallback;  // of `dtype`: one element, or `count`
+/// A checked FeatureSpec. Its `fallback` has been converted, and `rename` is never left out.
+struct WantedFeature : FeatureSpec {
+  ListKind kind = ListKind::none;
+  /// The dtype while rows are added. Floats are narrowed only once the batch is whole, because
+  /// whether they all become zero is a question about the whole tensor.
+  DType parsed_as = DType::float32;
+  std::size_t count = 0;    // in one Example or step, if there is a shape
+  SharedTensor padding{};   // a scalar of `dtype`, if the feature is padded
+  bool needs_list = false;  // a Feature that has none is an error, and not absent
+
+  bool is_padded() const { return pad || (sequence && shape); }
+  bool has_row_splits() const { return !shape && !pad; }
+  bool has_step_splits() const { return !shape && sequence; }
 };
 
 /// What a name is looked up by. For one of up to 16 bytes, `size`, `head` and `tail` are all of it.
@@ -64,12 +69,12 @@ struct NameDigest {
   }
 };
 
-/// The features that a parser reads, in order of name, and a hash table of them. A lookup costs
+/// Features that a parser reads, in order of name, and a hash table of them. A lookup costs
 /// about as much as comparing the name once, so the order of an Example's keys does not matter.
 struct FeatureTable {
   static constexpr std::uint32_t absent = UINT32_MAX;
 
-  static Result<FeatureTable> make(std::vector<FeatureSpec> specs);
+  explicit FeatureTable(std::vector<WantedFeature> wanted);
 
   [[gnu::always_inline]] std::uint32_t find(std::string_view name) const {
     const NameDigest digest(name);
@@ -89,6 +94,14 @@ struct FeatureTable {
   std::vector<std::uint32_t> slots;  // mostly `absent`, so that the first try nearly always settles
   std::size_t slot_mask = 0;
   int slot_shift = 0;
+};
+
+/// All that a parser reads.
+struct ExampleSchema {
+  static Result<ExampleSchema> make(std::vector<FeatureSpec> specs);
+
+  FeatureTable features;
+  FeatureTable feature_lists;
 };
 
 }  // namespace tensorwire::detail::codec

@@ -113,7 +113,7 @@ bool read_usual_strings(const std::byte* at, const std::byte* end, BatchColumn& 
 [[gnu::noinline]] simd::Progress decode_and_narrow(Bytes run, simd::DecodeVarints decode,
                                                    const BatchColumn& column) {
   alignas(64) std::array<std::byte, 8192> block;
-  const Cast cast(DType::int64, column.dtype);
+  const Cast cast(DType::int64, {column.dtype, column.wanted->out_of_range});
   simd::Progress done{0, 0};
   while (done.bytes != run.size()) {
     const simd::Progress step =
@@ -141,9 +141,17 @@ bool read_usual_strings(const std::byte* at, const std::byte* end, BatchColumn& 
   return true;
 }
 
+[[gnu::noinline]] bool read_usual_tensor(const std::byte* at, const std::byte* end,
+                                         BatchColumn& column) {
+  return enter_last_field(at, end, nested_tag(first_field)) && column.add_tensor({at, end});
+}
+
 [[gnu::always_inline]] inline bool read_usual_list(const std::byte* at, const std::byte* end,
                                                    BatchColumn& column) {
-  if (column.kind == ListKind::bytes) return read_usual_strings(at, end, column);
+  if (column.kind == ListKind::bytes) {
+    return column.wanted->serialized ? read_usual_tensor(at, end, column)
+                                     : read_usual_strings(at, end, column);
+  }
   if (at != end && !enter_last_field(at, end, nested_tag(first_field))) return false;
   return column.kind == ListKind::floats ? read_usual_floats({at, end}, column)
                                          : read_usual_integers({at, end}, column);
@@ -154,17 +162,18 @@ bool read_usual_strings(const std::byte* at, const std::byte* end, BatchColumn& 
 //
 //   12 size+4   1a size+2   0a size   number
 //
-// `readable` is where the Example ends.
+// `readable` is where the Example ends, and `number` is the Feature's field number.
+template <std::uint32_t number>
 [[gnu::always_inline]] inline bool read_lone_number(const std::byte* at, const std::byte* end,
                                                     const std::byte* readable,
                                                     BatchColumn& column) {
   constexpr std::size_t framing_size = 6;
   const std::size_t size = static_cast<std::size_t>(end - at) - framing_size;
-  if (size - 1 >= max_varint_size || column.row_size != 1) return false;
+  if (size - 1 >= max_varint_size || !column.takes_one_number) return false;
   std::uint64_t framing = 0;
-  std::memcpy(&framing, at - 2, sizeof framing);  // the key's field is at least that long
+  std::memcpy(&framing, at - 2, sizeof framing);  // a tag and a length come before it
   const auto is_framed_as = [&](ListKind kind) {
-    const std::uint64_t empty = nested_tag(feature_field) | 4 << 8 |
+    const std::uint64_t empty = nested_tag(number) | 4 << 8 |
                                 nested_tag(static_cast<std::uint32_t>(kind)) << 16 | 2 << 24 |
                                 std::uint64_t{nested_tag(first_field)} << 32;
     return framing >> 16 == empty + size * 0x010001000100;
@@ -197,12 +206,12 @@ bool are_sound_varints(const std::byte* at, std::size_t size) {
   return decode(at, size, low_bits.data(), low_bits.size()).bytes == size;
 }
 
-// Whether protobuf would accept the Feature of an entry that is not wanted.
-[[gnu::noinline]] bool is_usual_feature(std::string_view name, const std::byte* at,
-                                        const std::byte* end) {
-  const bool is_ascii = std::ranges::all_of(name, [](char c) { return (c & 0x80) == 0; });
-  if (!is_ascii && !is_utf8(name)) return false;
-  if (!enter_last_field(at, end, nested_tag(feature_field))) return false;
+bool is_sound_name(std::string_view name) {
+  return std::ranges::all_of(name, [](char c) { return (c & 0x80) == 0; }) || is_utf8(name);
+}
+
+// Whether protobuf would accept the contents of a Feature that is not wanted.
+bool is_usual_feature(const std::byte* at, const std::byte* end) {
   if (at == end) return true;
   const auto number = static_cast<std::uint32_t>(*at) >> 3;
   if (number - 1 >= 3 || !enter_last_field(at, end, nested_tag(number))) return false;
@@ -215,40 +224,136 @@ bool are_sound_varints(const std::byte* at, std::size_t size) {
   return true;
 }
 
+[[gnu::noinline]] bool can_skip_feature(std::string_view name, const std::byte* at,
+                                        const std::byte* end) {
+  return is_sound_name(name) && enter_last_field(at, end, nested_tag(feature_field)) &&
+         is_usual_feature(at, end);
+}
+
+bool can_skip_steps(const std::byte* at, const std::byte* end) {
+  for (std::size_t size = 0; at != end; at += size) {
+    if (!enter_field(at, end, nested_tag(first_field), size) || !is_usual_feature(at, at + size)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// Reads the contents of a FeatureList, a row for each step.
+bool read_usual_steps(const std::byte* next, const std::byte* end, const std::byte* readable,
+                      BatchColumn& column) {
+  const unsigned list_tag = nested_tag(static_cast<std::uint32_t>(column.kind));
+  while (next != end) {
+    const std::byte* const step = next;
+    const std::byte* at = next;
+    std::size_t size = 0;
+    if (!enter_field(at, end, nested_tag(first_field), size)) return false;
+    next = at + size;
+    // Every value takes a byte at least.
+    if (!column.make_room_for_step(column.is_ragged() ? size : std::min(size, column.row_size))) {
+      return false;
+    }
+    if (size < column.row_size && !column.wanted->serialized) return false;
+    if (read_lone_number<first_field>(step, next, readable, column)) continue;
+    if (at == next && column.is_ragged()) {
+      column.end_row(0);
+    } else if (!enter_last_field(at, next, list_tag) || !read_usual_list(at, next, column)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// The contents of the two maps of a SequenceExample. Either may be absent.
+struct UsualMaps {
+  Bytes features;
+  Bytes feature_lists;
+};
+
+[[gnu::always_inline]] inline bool find_usual_maps(Bytes example, UsualMaps& maps) {
+  const std::byte* at = example.data();
+  const std::byte* const end = at + example.size();
+  if (example.size() > max_message_size) return false;
+  if (at != end && static_cast<unsigned>(*at) == nested_tag(first_field)) {
+    std::size_t size = 0;
+    if (!enter_field(at, end, nested_tag(first_field), size)) return false;
+    maps.features = {at, size};
+    at += size;
+  }
+  if (at == end) return true;
+  if (!enter_last_field(at, end, nested_tag(feature_lists_field))) return false;
+  maps.feature_lists = {at, end};
+  return true;
+}
+
+// Passes the start of a map's entry, up to its value. `next` goes to the entry after it.
+[[gnu::always_inline]] inline bool enter_entry(const std::byte*& at, const std::byte*& next,
+                                               const std::byte* last, std::string_view& name) {
+  std::size_t size = 0;
+  if (!enter_field(at, last, nested_tag(first_field), size)) return false;
+  next = at + size;
+  if (!enter_field(at, next, nested_tag(first_field), size)) return false;
+  name = {reinterpret_cast<const char*>(at), size};
+  at += size;
+  return true;
+}
+
 }  // namespace
 
 std::optional<std::size_t> read_usual_example(Bytes example, std::size_t row,
                                               const FeatureTable& table, BatchColumn* columns) {
-  const std::byte* next = example.data();
-  const std::byte* const last = next + example.size();
-  if (example.size() > max_message_size || !enter_last_field(next, last, nested_tag(first_field))) {
-    return std::nullopt;
-  }
+  UsualMaps maps;
+  if (!find_usual_maps(example, maps)) return std::nullopt;
+  const std::byte* next = maps.features.data();
+  const std::byte* const last = next + maps.features.size();
   std::size_t found = 0;
   while (next != last) {
     const std::byte* at = next;
-    std::size_t size = 0;
-    if (!enter_field(at, last, nested_tag(first_field), size)) return std::nullopt;
-    next = at + size;
-    if (!enter_field(at, next, nested_tag(first_field), size)) return std::nullopt;
-    const std::string_view name(reinterpret_cast<const char*>(at), size);
-    at += size;
-
+    std::string_view name;
+    if (!enter_entry(at, next, last, name)) return std::nullopt;
     const std::uint32_t index = table.find(name);
     if (index == FeatureTable::absent) {
-      if (!is_usual_feature(name, at, next)) return std::nullopt;
+      if (!can_skip_feature(name, at, next)) return std::nullopt;
       continue;
     }
     BatchColumn& column = columns[index];
     if (column.rows != row) return std::nullopt;
-    if (!read_lone_number(at, next, last, column)) {
+    if (!read_lone_number<feature_field>(at, next, last, column)) {
       if (!enter_last_field(at, next, nested_tag(feature_field))) return std::nullopt;
-      if (at == next) continue;  // a Feature with no list counts as absent
+      if (at == next && !column.wanted->needs_list) continue;  // It counts as absent.
       if (!enter_last_field(at, next, nested_tag(static_cast<std::uint32_t>(column.kind))) ||
           !read_usual_list(at, next, column)) {
         return std::nullopt;
       }
     }
+    ++found;
+  }
+  return found;
+}
+
+std::optional<std::size_t> read_usual_feature_lists(Bytes example, std::size_t row,
+                                                    const FeatureTable& table,
+                                                    BatchColumn* columns) {
+  UsualMaps maps;
+  if (!find_usual_maps(example, maps)) return std::nullopt;
+  const std::byte* next = maps.feature_lists.data();
+  const std::byte* const last = next + maps.feature_lists.size();
+  std::size_t found = 0;
+  while (next != last) {
+    const std::byte* at = next;
+    std::string_view name;
+    if (!enter_entry(at, next, last, name) ||
+        !enter_last_field(at, next, nested_tag(feature_field))) {
+      return std::nullopt;
+    }
+    const std::uint32_t index = table.find(name);
+    if (index == FeatureTable::absent) {
+      if (!is_sound_name(name) || !can_skip_steps(at, next)) return std::nullopt;
+      continue;
+    }
+    BatchColumn& column = columns[index];
+    if (column.sequences != row || !read_usual_steps(at, next, last, column)) return std::nullopt;
+    column.end_sequence();
     ++found;
   }
   return found;

@@ -15,4 +15,9 @@ namespace tensorwire::detail::codec {
 std::optional<std::size_t> read_usual_example(Bytes example, std::size_t row,
                                               const FeatureTable& table, BatchColumn* columns);
 
+/// Likewise for the feature lists of a SequenceExample, each of which goes to a column of steps.
+std::optional<std::size_t> read_usual_feature_lists(Bytes example, std::size_t row,
+                                                    const FeatureTable& table,
+                                                    BatchColumn* columns);
+
 }  // namespace tensorwire::detail::codec

@@ -52,11 +52,81 @@ class RecordParser {
     return std::span<const Bytes>(batch_);
   }
 
+  void next_chunk(RecordShare share, bool may_wait, RecordChunk& chunk) {
+    lent_ = at_;
+    const std::size_t first = number_;
+    sizes_.clear();
+    chunk.is_last = false;
+    while (at_ - lent_ < (may_wait ? read_size : 1) || holds_whole_record()) {
+      std::size_t size = 0;
+      chunk.is_last = !take_record(size);
+      if (chunk.is_last) break;
+      sizes_.push_back(size);
+    }
+    const std::size_t skipped = (share.first + share.stride - first % share.stride) % share.stride;
+    chunk.first_number = first + skipped;
+    chunk.records.clear();
+    std::size_t used = 0;
+    for (std::size_t i = 0, start = lent_, wanted = skipped; i < sizes_.size(); ++i) {
+      if (i == wanted) {
+        chunk.records.emplace_back(buffer_.get() + start + record_header_size, sizes_[i]);
+        used += sizes_[i] + record_framing_size;
+        wanted = saturating_add(wanted, share.stride);
+      }
+      start += sizes_[i] + record_framing_size;
+    }
+    // A batch of many small files must not hold a whole buffer for each.
+    if (!succeeds(used < capacity_of(buffer_) / 4 ? copy_records(chunk, used)
+                                                  : give_buffer(chunk))) {
+      chunk.records.clear();
+      chunk.is_last = true;
+    }
+    chunk.error = failure_;
+  }
+
  private:
   static constexpr std::size_t read_size = std::size_t{128} << 10;
   static constexpr std::size_t few_bytes = std::size_t{16} << 10;
 
   std::size_t held() const { return end_ - at_; }
+
+  bool holds_whole_record() const {
+    if (held() < record_framing_size) return false;
+    std::size_t size = 0;
+    std::memcpy(&size, buffer_.get() + at_, record_length_size);
+    return size <= held() - record_framing_size;
+  }
+
+  // Memory that is far too large is not kept, so that one huge record does not cost it for ever.
+  static Status fit_memory(Memory& memory, std::size_t size) {
+    if (size <= capacity_of(memory) && capacity_of(memory) / 4 <= size + 256) return {};
+    auto fresh = allocate_memory(size);
+    TW_TRY(fresh);
+    memory = std::move(*fresh);
+    return {};
+  }
+
+  static Status copy_records(RecordChunk& chunk, std::size_t size) {
+    TW_TRY(fit_memory(chunk.memory, size));
+    std::byte* next = chunk.memory.get();
+    for (Bytes& record : chunk.records) {
+      const std::byte* const start = std::exchange(next, std::ranges::copy(record, next).out);
+      record = {start, record.size()};
+    }
+    return {};
+  }
+
+  // Takes the chunk's old memory in exchange, and so copies only the start of the next record.
+  Status give_buffer(RecordChunk& chunk) {
+    if (!chunk.is_last) {
+      TW_TRY(fit_memory(chunk.memory, std::max({held(), (at_ - lent_) / 2, 2 * read_size})));
+      std::copy_n(buffer_.get() + at_, held(), chunk.memory.get());
+    }
+    buffer_.swap(chunk.memory);
+    end_ = chunk.is_last ? 0 : held();
+    lent_ = at_ = 0;
+    return {};
+  }
 
   bool reserve_batch() {
     return succeeds(guarded([&] {
@@ -180,7 +250,12 @@ struct RecordAccess {
   static RecordReader reader(std::unique_ptr<RecordParser> parser) {
     return RecordReader(std::move(parser));
   }
+  static RecordParser& parser(RecordReader& reader) { return *reader.parser_; }
 };
+
+void read_chunk(RecordReader& reader, RecordShare share, bool may_wait, RecordChunk& chunk) {
+  RecordAccess::parser(reader).next_chunk(share, may_wait, chunk);
+}
 
 std::optional<Compression> sniff_records(Bytes head) {
   if (starts_with_record_header(head)) return Compression::none;

@@ -2,7 +2,9 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "core/memory.h"
 #include "io/file.h"
 #include "tensorwire/records.h"
 
@@ -16,5 +18,24 @@ std::optional<Compression> sniff_records(Bytes head);
 /// `name`, unless that is empty.
 Result<RecordReader> open_records(File file, Bytes head, std::string name,
                                   const RecordReadOptions& options = {});
+
+/// Records in memory of their own, which can be handed from one thread to another.
+struct RecordChunk {
+  Memory memory;
+  std::vector<Bytes> records;
+  std::size_t first_number = 0;  // of the first record, in its file
+  bool is_last = false;          // of its file
+  std::optional<Error> error;    // that comes after the records, and ends the file
+};
+
+/// The records of a file whose number, divided by `stride`, leaves `first`.
+struct RecordShare {
+  std::size_t first = 0;
+  std::size_t stride = 1;
+};
+
+/// Replaces `chunk` with the reader's next records, about 256 KiB of them, and reuses its memory.
+/// Unless it `may_wait`, it reads no further once it has a record, as a pipe needs.
+void read_chunk(RecordReader& reader, RecordShare share, bool may_wait, RecordChunk& chunk);
 
 }  // namespace tensorwire::detail::formats
