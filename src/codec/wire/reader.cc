@@ -7,6 +7,7 @@
 namespace tensorwire::detail::codec {
 
 Status Reader::open_slices(std::span<const Bytes> slices) {
+  *this = Reader{};
   std::size_t size = 0;
   for (const Bytes slice : slices) size = saturating_add(size, slice.size());
   if (size > max_message_size) {
@@ -14,7 +15,6 @@ Status Reader::open_slices(std::span<const Bytes> slices) {
                 "expected less than 2 GiB, the most that a protobuf message holds, found ", size,
                 " bytes");
   }
-  at_ = stop_ = nullptr;
   next_ = slices.data();
   later_ = end_offset_ = static_cast<std::uint32_t>(size);
   return {};
