@@ -7,7 +7,7 @@
 #   make bench DEPS_PREFIX=DIR     the same, against the protobuf, xsimd and Eigen under DIR
 
 DEMO_PACKAGES := g++ cmake ninja-build libxsimd-dev libeigen3-dev libprotobuf-dev \
-  protobuf-compiler libcli11-dev zlib1g-dev libsnappy-dev libisal-dev libminizip-dev nlohmann-json3-dev
+  protobuf-compiler libcli11-dev zlib1g-dev libsnappy-dev libisal-dev nlohmann-json3-dev
 GRPC_PACKAGES := libgrpc++-dev protobuf-compiler-grpc
 BENCH_PACKAGES := $(DEMO_PACKAGES) $(GRPC_PACKAGES) libbenchmark-dev libprotozero-dev python3
 TEST_PACKAGES := $(BENCH_PACKAGES) libgtest-dev libgmock-dev libonnx-testdata

@@ -26,7 +26,6 @@ if(TENSORWIRE_WITH_GRPC AND Protobuf_FOUND)
   tensorwire_find_gRPC(QUIET)
 endif()
 if(Protobuf_FOUND)
-  tensorwire_find_minizip()
   # Headers alone, and private, so users of the installed library do not need it.
   find_package(nlohmann_json QUIET)
 endif()

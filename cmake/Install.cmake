@@ -54,8 +54,8 @@ tensorwire_install_component(protobuf USES core NEEDS Threads Protobuf
   PKG_CONFIG tensorwire-protobuf tensorwire protobuf)
 tensorwire_install_component(protos NEEDS Protobuf PKG_CONFIG tensorwire-protos protobuf)
 tensorwire_install_component(weights USES core records protobuf protos
-  NEEDS Threads Protobuf ZLIB Snappy ISAL minizip
-  PKG_CONFIG tensorwire-weights tensorwire-protobuf tensorwire-protos tensorwire-records minizip)
+  NEEDS Threads Protobuf ZLIB Snappy ISAL
+  PKG_CONFIG tensorwire-weights tensorwire-protobuf tensorwire-protos tensorwire-records)
 tensorwire_install_component(grpc USES core protobuf NEEDS Threads Protobuf gRPC
   PKG_CONFIG tensorwire-grpc tensorwire-protobuf grpc++)
 tensorwire_install_component(tensorwire USES core eigen protobuf NEEDS Threads Eigen3 Protobuf)

@@ -34,22 +34,6 @@ macro(tensorwire_find_ISAL)
   endif()
 endmacro()
 
-macro(tensorwire_find_minizip)
-  # Debian's has no CMake package.
-  find_path(TENSORWIRE_MINIZIP_INCLUDE minizip/unzip.h)
-  find_library(TENSORWIRE_MINIZIP_LIBRARY minizip)
-  set(minizip_FOUND FALSE)
-  if(TENSORWIRE_MINIZIP_INCLUDE AND TENSORWIRE_MINIZIP_LIBRARY)
-    set(minizip_FOUND TRUE)
-    if(NOT TARGET tensorwire::minizip)
-      add_library(tensorwire::minizip UNKNOWN IMPORTED)
-      set_target_properties(tensorwire::minizip PROPERTIES
-        IMPORTED_LOCATION ${TENSORWIRE_MINIZIP_LIBRARY}
-        INTERFACE_INCLUDE_DIRECTORIES ${TENSORWIRE_MINIZIP_INCLUDE})
-    endif()
-  endif()
-endmacro()
-
 macro(tensorwire_find_Protobuf)
   if(TARGET protobuf::libprotobuf)
     set(Protobuf_FOUND TRUE)

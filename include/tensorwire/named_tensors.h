@@ -23,6 +23,21 @@ struct NamedAccess;
 /// a tensor for longer, copy its SharedTensor: the next call then leaves that memory alone.
 class TENSORWIRE_API NamedTensors {
  public:
+  /// What `->` gives on a temporary Result<NamedTensors>: only the members that cannot dangle.
+  class Temporary {
+   public:
+    explicit Temporary(const NamedTensors& named) noexcept : size_(named.size()) {}
+    const Temporary* operator->() const noexcept { return this; }
+    std::size_t size() const noexcept { return size_; }
+    bool empty() const noexcept { return size_ == 0; }
+
+   private:
+    std::size_t size_;
+  };
+
+  /// What the model that these were loaded from says of itself. save_weights writes it again.
+  std::map<std::string, std::string> metadata{};
+
   /// Shares a SharedTensor, or takes over a moved Tensor. Sending it copies no large raw payload.
   void set(std::string name, SharedTensor tensor);
 

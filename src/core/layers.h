@@ -14,18 +14,17 @@ namespace codec {
 using namespace io;
 }
 
-namespace formats {
-using namespace codec;
-}
-
 namespace message {
 using namespace codec;
 }
 
+namespace formats {
+using namespace message;
+}
+
 namespace model {
 using namespace formats;
-using namespace message;
-}  // namespace model
+}
 
 // It is not called grpc, which would hide gRPC's own namespace.
 namespace rpc {

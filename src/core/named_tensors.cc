@@ -44,7 +44,10 @@ bool NamedTensors::erase(std::string_view name) {
   return true;
 }
 
-void NamedTensors::clear() noexcept { tensors_.clear(); }
+void NamedTensors::clear() noexcept {
+  tensors_.clear();
+  metadata.clear();
+}
 
 Error NamedTensors::about(std::string_view name, Error error) {
   return about_tensor(name, std::move(error));

@@ -5,6 +5,8 @@
 #include <span>
 #include <string>
 
+#include "codec/elements/allowance.h"
+#include "codec/elements/cast.h"
 #include "core/status.h"
 #include "core/text.h"
 #include "io/replace_file.h"
@@ -30,16 +32,11 @@ inline Result<std::string> metadata_as_json(const Metadata& metadata) {
   return json += '}';
 }
 
-[[gnu::cold]] inline Error over_max_tensors() {
-  return fail(ErrorCode::limit_exceeded, 0, "the file has more tensors than ", Option::max_tensors,
-              " allows");
-}
-
 /// A tensor to be written. Its values are fetched when their turn comes, so that a model need not
 /// be in memory all at once.
 struct TensorToSave {
   std::string_view name;
-  DType dtype;  // as it will be stored, which the fetched tensor has a cast to
+  Target target;  // what it will be stored as, which the fetched tensor has a cast to
   Shape shape;
   std::function<Result<SharedTensor>()> fetch;
 };

@@ -96,11 +96,26 @@ Status MessageImage::fetch(Range range) {
   return {};
 }
 
+bool MessageImage::Range::is_large() const { return end - begin >= smallest_gap; }
+
+Status MessageImage::pour(std::size_t offset, std::size_t size, ByteSink& sink) const {
+  const auto gap = std::ranges::upper_bound(gaps_, offset, {}, &Range::end);
+  const bool in_gap = gap != gaps_.end() && gap->begin < offset + size;
+  // Even from a mapping, reading costs less than touching each page does.
+  if (source_ != nullptr && (in_gap || size >= smallest_gap))
+    return source_->pour(offset, size, sink);
+  return sink.put(image_.subspan(offset, size));
+}
+
+Result<Mapping> MessageImage::map(std::size_t offset, std::size_t size) const {
+  return source_ != nullptr ? source_->map(offset, size) : ByteSource::map(offset, size);
+}
+
+// Two-bit values are checked when their tensor is, so they have to be there.
 MessageImage::Range MessageImage::values_of(const Plan& plan) {
-  if (plan.runs.count != 1 || plan.field_rule().role == Role::strings ||
-      plan.field_rule().role == Role::opaque) {
-    return {0, 0};
-  }
+  const bool is_streamed = plan.field_rule().role == Role::varints && plan.count != 0 &&
+                           traits(plan.wire_dtype).bits != 2;
+  if (plan.runs.count != 1 || !(is_streamed || plan.is_stored_array())) return {0, 0};
   return {plan.runs.first.offset(), plan.runs.first.end_offset()};
 }
 

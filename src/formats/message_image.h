@@ -16,11 +16,14 @@ namespace tensorwire::detail::formats {
 /// A *gap* is the value of a large field that is no message. Its pages are never touched, and read
 /// as zeros. Readers skip the values of tensors, so whatever they find in the image holds for the
 /// file, as long as each gap lies in such a value: close_gaps_outside makes that so.
-class MessageImage {
+class MessageImage final : public ByteSource {
  public:
   struct Range {
     std::size_t begin;
     std::size_t end;
+
+    /// Whether it is long enough to be a gap.
+    bool is_large() const;
   };
 
   /// To be mapped, even values that the image holds have to come from the file.
@@ -36,6 +39,11 @@ class MessageImage {
   static MessageImage of(std::string wire);
 
   Bytes bytes() const { return image_; }
+
+  /// As a source, it gives the file's true bytes: from the image where that is quicker.
+  std::size_t size() const override { return image_.size(); }
+  Status pour(std::size_t offset, std::size_t size, ByteSink& sink) const override;
+  Result<Mapping> map(std::size_t offset, std::size_t size) const override;
 
   /// If not, it is all one gap, and is best not read before its signature has been looked at.
   bool is_message() const { return is_message_; }

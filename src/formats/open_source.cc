@@ -7,7 +7,7 @@
 #include "codec/elements/cast.h"
 #include "codec/wire/reader.h"
 #include "formats/npy/reader.h"
-#include "formats/signatures.h"
+#include "formats/table.h"
 
 namespace tensorwire::detail::formats {
 
@@ -31,7 +31,9 @@ Result<std::shared_ptr<const ByteSource>> read_stream(StreamContents& stream,
     TW_TRY(charge_npy(*header, Cast::exists(header->dtype, wanted) ? wanted : header->dtype,
                       allowance));
     enough = saturating_add(header->data_offset + max_npy_trailer_size, header->data_size);
-  } else if (container_of(head, {}) != Container::none) {
+  } else if (signature_of(
+                 {std::string(as_chars(head.first(std::min(head.size(), signature_head_size)))),
+                  ""}) != nullptr) {
     enough = std::max(enough, options.limits.max_decoded_bytes);
   }
   TW_TRY(stream.read_past(enough));

@@ -2,10 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string_view>
 
-#include "core/layers.h"
+#include "core/status.h"
 #include "tensorwire/input.h"
 
 // What a file is, as far as its first and last bytes tell. Protobuf has no signature, and can start
@@ -16,13 +17,19 @@ namespace tensorwire::detail::formats {
 inline constexpr std::size_t signature_head_size = 512;
 inline constexpr std::size_t signature_tail_size = 8;
 
-/// A format of many tensors that is not protobuf.
-enum class Container : std::uint8_t { none, safetensors, zip, checkpoint_index, tfrecord };
+/// Whether the file starts as an uncompressed TFRecord file does.
+bool starts_as_records(Bytes head);
 
-Container container_of(Bytes head, Bytes tail);
+/// Whether the path's extension, in any letter case, is among `extensions`, each of which has a
+/// space after it.
+bool has_extension(const std::filesystem::path& path, std::string_view extensions);
 
-/// Such as "a safetensors file".
-std::string_view describe_container(Container container);
+/// Whether the name is like that of a checkpoint's data file, x.data-00000-of-00001.
+bool is_named_as_shard(const std::filesystem::path& path);
+
+/// Refuses a name that people and tools take for something that neither `save` nor `save_weights`
+/// writes, such as x.onnx or saved_model.pb.
+Status check_name_is_free(const std::filesystem::path& path);
 
 /// If the file is of a well-known kind that we do not read: what it is, and what to do about it.
 std::optional<std::string_view> foreign_format(Bytes head);

@@ -67,10 +67,12 @@ Result<Mapping> SliceSource::map(std::size_t offset, std::size_t size) const {
 }
 
 Status FileSource::pour(std::size_t offset, std::size_t size, ByteSink& sink) const {
+  const auto opened = file();
+  TW_TRY(opened);
   for (const std::size_t end = offset + size; offset < end;) {
     const std::span<std::byte> room = sink.room();
     const std::size_t count = std::min(room.size(), end - offset);
-    TW_TRY(file_.read_at(offset, room.first(count)));
+    TW_TRY((*opened)->read_at(offset, room.first(count)));
     TW_TRY(sink.commit(count));
     offset += count;
   }
@@ -78,13 +80,15 @@ Status FileSource::pour(std::size_t offset, std::size_t size, ByteSink& sink) co
 }
 
 Result<Mapping> FileSource::map(std::size_t offset, std::size_t size) const {
-  if (maps_ == Maps::each_range) return file_.map(offset, size);
   const std::scoped_lock lock(mutex_);
   std::shared_ptr<const void> whole = whole_.lock();
   if (!whole) {
+    const auto opened = file();
+    TW_TRY(opened);
+    if (maps_ == Maps::each_range) return (*opened)->map(offset, size);
     // A limit on address space may leave room for the range alone.
-    const auto mapping = file_.map(0, size_);
-    if (!mapping) return file_.map(offset, size);
+    const auto mapping = (*opened)->map(0, size_);
+    if (!mapping) return (*opened)->map(offset, size);
     whole_ = whole = mapping->owner;
   }
   return Mapping{{static_cast<const std::byte*>(whole.get()) + offset, size}, whole, true};

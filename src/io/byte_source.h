@@ -66,26 +66,34 @@ class SliceSource final : public ByteSource {
   std::shared_ptr<const void> owner_;
 };
 
-class FileSource final : public ByteSource {
+class FileSource : public ByteSource {
  public:
   /// A file of many tensors is mapped whole and once, since a process may have only so many maps.
   enum class Maps : bool { each_range, whole_file };
 
   FileSource(File file, std::size_t size, Maps maps = Maps::whole_file)
-      : file_(std::move(file)), size_(size), maps_(maps) {}
+      : file_(std::make_shared<const File>(std::move(file))), size_(size), maps_(maps) {}
 
-  const File& file() const { return file_; }
+  /// The file, which stays open for as long as the result is kept.
+  virtual Result<std::shared_ptr<const File>> file() const { return file_; }
 
   std::size_t size() const override { return size_; }
   Status pour(std::size_t offset, std::size_t size, ByteSink& sink) const override;
   Result<Mapping> map(std::size_t offset, std::size_t size) const override;
 
+ protected:
+  /// For a class that overrides file().
+  explicit FileSource(std::size_t size) : size_(size), maps_(Maps::whole_file) {}
+
  private:
-  File file_;
+  std::shared_ptr<const File> file_;
   std::size_t size_;
   Maps maps_;
   mutable std::mutex mutex_;
   mutable std::weak_ptr<const void> whole_;  // points at the file's first byte
 };
+
+/// A source, and what keeps it alive.
+using Content = std::shared_ptr<const ByteSource>;
 
 }  // namespace tensorwire::detail::io

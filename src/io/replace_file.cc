@@ -15,6 +15,7 @@
 #include "core/text.h"
 #include "io/access_rights.h"
 #include "io/file.h"
+#include "io/inside_folder.h"
 
 namespace tensorwire::detail::io {
 namespace {
@@ -44,6 +45,18 @@ fs::path follow_links(fs::path path) {
     path = path.parent_path() / target;
   }
   return path;
+}
+
+// The link of a snapshot, which a link of the user's may lead to in turn.
+fs::path last_link_before_blobs(fs::path path) {
+  for (std::error_code problem;;) {
+    const fs::path next = path.parent_path() / fs::read_symlink(path, problem);
+    if (problem || !is_symlink(next, problem) ||
+        fs::canonical(folder_of(next), problem).filename() == "blobs") {
+      return path;
+    }
+    path = next;
+  }
 }
 
 // Our own descriptor is shared, and not opened again, so that its position and mode hold.
@@ -113,13 +126,20 @@ OutputFile::OutputFile(OutputFile&& other) noexcept = default;
 OutputFile& OutputFile::operator=(OutputFile&& other) noexcept = default;
 OutputFile::~OutputFile() = default;
 
-Result<OutputFile> OutputFile::create(const fs::path& path) {
+Result<OutputFile> OutputFile::create(const fs::path& path, fs::perms permissions) {
   struct stat old{};
   const bool exists = stat(path.c_str(), &old) == 0;
   if (!exists && errno != ENOENT) return system_error("open the file");
 
   auto state = std::make_unique<State>();
-  const fs::path target = follow_links(path);
+  fs::path target = follow_links(path);
+  const bool is_blob = exists && is_cache_blob(target);
+  if (is_blob && target == path) {
+    return fail(
+        ErrorCode::unsupported, 0,
+        "it is a blob of a model cache, which several snapshots may share; write elsewhere");
+  }
+  if (is_blob) target = last_link_before_blobs(path);
   const fs::path process = exists ? process_of_descriptor(target) : fs::path();
   if (!process.empty() || (exists && !S_ISREG(old.st_mode))) {
     const int descriptor = process.empty() ? open(path.c_str(), O_WRONLY | O_CLOEXEC)
@@ -129,7 +149,7 @@ Result<OutputFile> OutputFile::create(const fs::path& path) {
     return OutputFile(std::move(state));
   }
   // A rename needs only the folder's permission, and would replace a read-only file.
-  if (exists && faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) {
+  if (exists && !is_blob && faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) != 0) {
     return system_error("write the file");
   }
 
@@ -137,8 +157,8 @@ Result<OutputFile> OutputFile::create(const fs::path& path) {
   std::error_code problem;
   state->target = fs::absolute(target, problem);
   if (problem) return system_error("open the file", problem);
-  TW_TRY(state->create_temporary(exists ? 0600 : 0666));
-  if (exists) copy_access_rights(target, state->file);
+  TW_TRY(state->create_temporary(exists ? 0600 : static_cast<mode_t>(permissions)));
+  if (exists) copy_access_rights(path, state->file);
   return OutputFile(std::move(state));
 }
 
@@ -152,11 +172,11 @@ Status OutputFile::write(Bytes bytes) {
   return state_->gathered.size() >= worth_a_call ? state_->flush() : Status();
 }
 
-Status OutputFile::commit(Sync sync) {
+Status OutputFile::commit(bool sync) {
   State& state = *state_;
   TW_TRY(state.flush());
   if (state.target.empty()) return {};
-  if (sync == Sync::now && fsync(state.file.descriptor()) != 0) {
+  if (sync && fsync(state.file.descriptor()) != 0) {
     return system_error("write the file to the disk");
   }
   if (state.name.empty()) {
@@ -169,7 +189,7 @@ Status OutputFile::commit(Sync sync) {
     return system_error("replace the file");
   }
   state.name.clear();
-  if (sync == Sync::by_caller) return {};
+  if (!sync) return {};
   // The new file is in place, so a folder that cannot be synced is no failure to report.
   if (const auto folder = File::open_for_reading(folder_of(state.target))) {
     fsync(folder->descriptor());
@@ -183,11 +203,11 @@ Status OutputFile::commit_as(const fs::path& other) {
 }
 
 Status replace_file(const fs::path& path, const std::function<Status(const Sink&)>& produce,
-                    Sync sync) {
-  auto file = OutputFile::create(path);
+                    const FileOptions& options) {
+  auto file = OutputFile::create(path, options.permissions);
   TW_TRY(file);
   TW_TRY(produce([&](Bytes bytes) { return file->write(bytes); }));
-  return file->commit(sync);
+  return file->commit(options.sync);
 }
 
 }  // namespace tensorwire::detail::io

@@ -5,21 +5,23 @@
 #include <memory>
 
 #include "core/status.h"
+#include "tensorwire/file.h"
 #include "tensorwire/input.h"
 
 namespace tensorwire::detail::io {
 
-/// Whether commit() waits for the disk. Whoever writes many files can wait once, for all of them.
-enum class Sync : bool { now, by_caller };
-
 /// A file that appears, whole, when it is committed. Until then the old one stays as it was,
 /// whatever fails and even if the process is killed.
 ///
-/// A symbolic link is followed, and the old file's access rights are kept. A pipe, a device, or an
-/// open descriptor such as /dev/stdout, is written in place. Errors do not name the file.
+/// A symbolic link is followed, unless it leads to a blob of a model cache, which other snapshots
+/// share: then the link itself is replaced. The old file's access rights are kept. A pipe, a
+/// device, or an open descriptor such as /dev/stdout, is written in place. Errors do not name the
+/// file.
 class OutputFile {
  public:
-  static Result<OutputFile> create(const std::filesystem::path& path);
+  /// A new file gets `permissions`, less the umask.
+  static Result<OutputFile> create(const std::filesystem::path& path,
+                                   std::filesystem::perms permissions = FileOptions().permissions);
 
   OutputFile(OutputFile&& other) noexcept;
   OutputFile& operator=(OutputFile&& other) noexcept;
@@ -28,7 +30,8 @@ class OutputFile {
   /// Small writes are gathered. After a failure, the file must not be committed.
   Status write(Bytes bytes);
 
-  Status commit(Sync sync = Sync::now);
+  /// With `sync`, it waits for the disk.
+  Status commit(bool sync = true);
 
   /// Leaves the old file as it is, and puts what was written at `other`, in the same folder.
   Status commit_as(const std::filesystem::path& other);
@@ -46,6 +49,7 @@ using Sink = std::function<Status(Bytes)>;
 
 /// Writes an OutputFile that holds what `produce` gives to its sink.
 Status replace_file(const std::filesystem::path& path,
-                    const std::function<Status(const Sink&)>& produce, Sync sync = Sync::now);
+                    const std::function<Status(const Sink&)>& produce,
+                    const FileOptions& options = {});
 
 }  // namespace tensorwire::detail::io

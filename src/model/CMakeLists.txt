@@ -1,28 +1,38 @@
-if(NOT (TARGET tensorwire::records AND minizip_FOUND AND nlohmann_json_FOUND))
+if(NOT (TARGET tensorwire::records AND nlohmann_json_FOUND))
   return()
 endif()
 
-# The formats that need more than the core has.
-set(formats checkpoint/bundle.cc checkpoint/data.cc checkpoint/table.cc graph_def/graph_def.cc
-  npz/member.cc npz/reader.cc npz/writer.cc
-  safetensors/header.cc safetensors/reader.cc safetensors/writer.cc)
-list(TRANSFORM formats PREPEND ../formats/)
-set(guessing detect/detection.cc detect/known_types.cc detect/schemas.cc detect/wire_fit.cc
-  text/json_lists.cc text/text_encoding.cc text/text_message.cc locate.cc open.cc)
-set(sources sources/array_files.cc sources/checkpoint.cc sources/features.cc sources/message.cc
-  sources/onnx_extras.cc sources/records.cc sources/saved_model.cc sources/sparse.cc
-  document.cc keyed_weights.cc save.cc tasks.cc values.cc weights.cc)
+# Of src/formats, this library has all that needs more than the core does. A new folder's files go
+# in one of these lists. Each list compiles as one unit, so that the units compile side by side.
+set(documents document.cc document_names.cc model_files.cc
+  tensors/array_tensor.cc tensors/expected_checksum.cc tensors/file_tensor.cc
+  tensors/gathered_source.cc tensors/message_tensor.cc tensors/sliced_tensor.cc
+  torch/listing.cc torch/names.cc torch/pickle.cc torch/views.cc)
+set(containers checkpoint/bundle.cc checkpoint/data.cc checkpoint/listing.cc checkpoint/table.cc
+  graph_def/graph_def.cc npy/listing.cc npz/listing.cc npz/member.cc npz/writer.cc
+  safetensors/header.cc safetensors/listing.cc safetensors/writer.cc shards/listing.cc
+  zip/directory.cc)
+set(messages protobuf/attachments.cc protobuf/detection.cc protobuf/format.cc protobuf/json_lists.cc
+  protobuf/known_types.cc protobuf/listing.cc protobuf/schemas.cc protobuf/text_encoding.cc
+  protobuf/text_message.cc protobuf/wire_fit.cc onnx/extras.cc onnx/sparse.cc
+  saved_model/graph_outline.cc saved_model/listing.cc)
+include(../formats/records/sources.cmake)
+set(model load.cc locate.cc open.cc reading.cc save.cc weights.cc)
+foreach(group documents containers messages records)
+  list(TRANSFORM ${group} PREPEND ../formats/)
+endforeach()
+list(APPEND model ${records})
 
-tensorwire_public_library(weights ${formats} ${guessing} ${sources})
+tensorwire_public_library(weights ${documents} ${containers} ${messages} ${model})
 target_link_libraries(tensorwire_weights PUBLIC tensorwire::core PRIVATE
   tensorwire::protobuf tensorwire::protos tensorwire::records ZLIB::ZLIB Snappy::snappy
-  tensorwire::minizip tensorwire::isal)
+  tensorwire::isal)
 target_include_directories(tensorwire_weights SYSTEM PRIVATE
   $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
 
-# Three units, so that they compile side by side. Their time at run time goes to the core's kernels.
-foreach(group formats guessing sources)
+foreach(group documents containers messages model)
   set_source_files_properties(${${group}} PROPERTIES UNITY_GROUP ${group})
 endforeach()
 set_target_properties(tensorwire_weights PROPERTIES UNITY_BUILD_MODE GROUP)
+# Its time at run time goes to the core's kernels.
 target_compile_options(tensorwire_weights PRIVATE $<$<CONFIG:Release>:-O2>)

@@ -5,13 +5,16 @@
 #include <google/protobuf/wrappers.pb.h>
 
 #include <algorithm>
+#include <climits>
+#include <fstream>
 #include <optional>
 #include <system_error>
 #include <vector>
 
 #include "core/text.h"
 #include "formats/open_source.h"
-#include "model/text/text_encoding.h"
+#include "formats/protobuf/text_encoding.h"
+#include "formats/signatures.h"
 
 namespace tensorwire::detail::model {
 namespace {
@@ -58,20 +61,98 @@ Result<std::optional<fs::path>> latest_prefix(const fs::path& state) {
   return {fs::path(prefix.value())};
 }
 
-// A path in the state file is often absolute, perhaps on Windows, and stale once the folder has
-// moved. It is not followed out of the folder.
+bool have_same_content(const fs::path& a, const fs::path& b) {
+  std::ifstream first(a, std::ios::binary);
+  std::ifstream second(b, std::ios::binary);
+  using Iterator = std::istreambuf_iterator<char>;
+  return first && second && std::equal(Iterator(first), Iterator(), Iterator(second), Iterator());
+}
+
+// A path in the state file is often absolute, perhaps from Windows, and stale once the folder has
+// moved. So it stands for the longest end of itself that is in the folder. It is never followed out
+// of the folder.
 Result<fs::path> index_in(const fs::path& folder, const fs::path& prefix) {
-  const std::string& spelled = prefix.native();
-  const fs::path relative = prefix.lexically_normal();
-  if (relative.is_relative() && !relative.empty() && *relative.begin() != ".." &&
-      is_there(index_of(folder / relative))) {
-    return index_of(folder / relative);
+  std::string spelled = prefix.native();
+  std::ranges::replace(spelled, '\\', '/');
+  const fs::path normal = fs::path(spelled).lexically_normal();
+  std::error_code ignored;
+  const fs::path named = index_of(folder / normal);  // what TensorFlow would load
+  const bool named_exists = is_regular_file(named, ignored);
+
+  std::vector<fs::path> found;
+  fs::path end;
+  for (auto part = normal.end(); part != normal.begin() && end.native().size() < PATH_MAX;) {
+    if (*--part == ".." || part->has_root_directory()) break;
+    end = end.empty() ? *part : *part / end;
+    if (is_there(index_of(folder / end))) found.push_back(index_of(folder / end));
   }
-  fs::path beside = folder / spelled.substr(spelled.find_last_of("/\\") + 1);
-  if (is_there(index_of(beside))) return index_of(beside);
-  if (std::error_code ignored; is_regular_file(beside, ignored)) return beside;  // V1
-  return fail(ErrorCode::io, 0, "the file `checkpoint` names ", printable(spelled),
+  for (auto index = found.rbegin(); index != found.rend(); ++index) {
+    // An index holds the checksum of every tensor, so equal indices stand for equal checkpoints.
+    if (!named_exists || have_same_content(*index, named)) return *index;
+  }
+  if (named_exists) {
+    return fail(ErrorCode::not_found, 0, "the file `checkpoint` names ", printable(prefix.native()),
+                ", which is outside this folder",
+                found.empty() ? "" : " and differs from " + printable(found.back().native()),
+                "; name a checkpoint's prefix");
+  }
+  if (is_regular_file(folder / normal.filename(), ignored))
+    return folder / normal.filename();  // V1
+  return fail(ErrorCode::io, 0, "the file `checkpoint` names ", printable(prefix.native()),
               ", which has no .index in this folder; name a checkpoint's prefix");
+}
+
+bool is_like(const std::string& name, std::initializer_list<const char*> patterns) {
+  return std::ranges::any_of(patterns, [&](const char* pattern) {
+    return fnmatch(pattern, name.c_str(), FNM_CASEFOLD) == 0;
+  });
+}
+
+bool is_index_of_shards(const std::string& name) {
+  return is_like(name, {"*.safetensors.index*.json", "*.bin.index*.json"});
+}
+
+// The names that Hugging Face's loaders try, in their order.
+constexpr std::string_view usual_names[] = {"model.safetensors",
+                                            "model.safetensors.index.json",
+                                            "diffusion_pytorch_model.safetensors.index.json",
+                                            "diffusion_pytorch_model.safetensors",
+                                            "pytorch_model.bin",
+                                            "pytorch_model.bin.index.json",
+                                            "diffusion_pytorch_model.bin.index.json",
+                                            "diffusion_pytorch_model.bin"};
+
+// Of a folder's files, by name, the one that stands for it; empty if none is a model.
+Result<std::string> choose_model(const std::vector<std::string>& names) {
+  const auto has = [&](std::string_view name) { return std::ranges::binary_search(names, name); };
+  const bool has_index = std::ranges::any_of(names, is_index_of_shards);
+  std::vector<std::string> models;
+  std::vector<std::string> shards;
+  for (const std::string& name : names) {
+    const bool is_whole = !has_index && is_like(name, {"*-00001-of-00001.*"});
+    if (!is_whole && is_like(name, {"*[0-9]-of-[0-9]*.safetensors", "*[0-9]-of-[0-9]*.bin"})) {
+      shards.push_back(printable(name));
+    } else if (is_index_of_shards(name) ||
+               is_like(name, {"*.safetensors", "*.index", "*.onnx", "*.npz", "*.pt", "*.pth",
+                              "*pytorch_model*.bin", "adapter_model.bin"})) {
+      models.push_back(name);
+    }
+  }
+  const auto is_usual = [](std::string_view name) {
+    return std::ranges::find(usual_names, name) != std::end(usual_names);
+  };
+  if (has("config.json") || std::ranges::all_of(models, is_usual)) {
+    const auto* const usual = std::ranges::find_if(usual_names, has);
+    if (usual != std::end(usual_names)) return std::string(*usual);
+  }
+  if (!shards.empty() && !has_index) {
+    return fail(ErrorCode::not_found, 0,
+                "it is a folder of shards whose index is missing:", listed(shards));
+  }
+  if (models.size() <= 1) return models.empty() ? std::string() : models.front();
+  for (std::string& name : models) name = printable(name);
+  return fail(ErrorCode::not_found, 0,
+              "it is a folder of several models; name one:", listed(models));
 }
 
 Result<fs::path> model_in(const fs::path& folder) {
@@ -80,45 +161,31 @@ Result<fs::path> model_in(const fs::path& folder) {
   TW_TRY(prefix);
   if (*prefix) return index_in(folder, **prefix);
 
-  std::vector<fs::path> inside;
+  std::vector<std::string> names;
   std::error_code problem;
   for (fs::directory_iterator entry(folder, problem); !problem && entry != fs::directory_iterator();
        entry.increment(problem)) {
-    if (!entry->path().filename().native().starts_with('.')) inside.push_back(*entry);
+    if (!entry->path().filename().native().starts_with('.'))
+      names.push_back(entry->path().filename());
   }
   if (problem) return system_error("open the folder", problem);
-  std::ranges::sort(inside);
+  std::ranges::sort(names);
+  const auto model = choose_model(names);
+  TW_TRY(model);
+  if (!model->empty()) return folder / *model;
 
-  for (const char* ending :
-       {".safetensors.index.json", ".safetensors", ".index", ".onnx", ".npz"}) {
-    std::vector<std::string> names;
-    fs::path found;
-    for (const fs::path& path : inside) {
-      if (!path.native().ends_with(ending)) continue;
-      names.push_back(printable(path.filename().native()));
-      found = path;
-    }
-    if (names.size() == 1) return found;
-    if (!names.empty()) {
-      return fail(ErrorCode::not_found, 0,
-                  "it is a folder of several models; name one:", listed(names));
-    }
-  }
   // TensorFlow Serving keeps each version of a model in a folder of its own.
-  const auto version = std::find_if(inside.rbegin(), inside.rend(), saved_model_in);
+  const auto version = std::find_if(names.rbegin(), names.rend(), [&](const std::string& name) {
+    return saved_model_in(folder / name);
+  });
   return fail(ErrorCode::not_found, 0,
               "it is a folder with no saved_model.pb, checkpoint or safetensors; name ",
-              version == inside.rend()
+              version == names.rend()
                   ? "a file in it"
-                  : "one that has it, such as " + printable(version->native()));
+                  : "one that has it, such as " + printable((folder / *version).native()));
 }
 
 }  // namespace
-
-bool is_named_as_shard(const fs::path& path) {
-  constexpr const char* pattern = ".data-[0-9][0-9][0-9][0-9][0-9]-of-[0-9][0-9][0-9][0-9][0-9]";
-  return fnmatch(pattern, path.extension().c_str(), 0) == 0;
-}
 
 Result<fs::path> file_named_by(const fs::path& path) {
   if (std::error_code ignored; is_directory(path, ignored)) {

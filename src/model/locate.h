@@ -10,7 +10,4 @@ namespace tensorwire::detail::model {
 /// named by its prefix or by a data file. Any other path stands for itself.
 Result<std::filesystem::path> file_named_by(const std::filesystem::path& path);
 
-/// Whether the name is like x.data-00000-of-00001.
-bool is_named_as_shard(const std::filesystem::path& path);
-
 }  // namespace tensorwire::detail::model

@@ -1,142 +1,57 @@
 #include "tensorwire/weights.h"
 
-#include <algorithm>
+#include <fcntl.h>
 
-#include "codec/elements/cast.h"
-#include "core/page_pool.h"
-#include "model/keyed_weights.h"
+#include "message/path.h"
 #include "model/open.h"
-#include "model/tasks.h"
+#include "model/reading.h"
+#include "tensorwire/weights_stream.h"
 
 namespace tensorwire {
 namespace detail::model {
 namespace {
 
-enum class Fetching : bool { copy, map };
-
-// Returns `use(document, index)` for the tensor of this name.
-template <class Use>
-auto with_named(const std::shared_ptr<const Document>& document, std::string_view name, Use use) {
-  return guarded([&]() -> decltype(use(*document, 0)) {
-    if (!document) return fail(ErrorCode::not_found, 0, "the Weights have been moved from");
-    const auto index = document->find(name);
-    TW_TRY(index);
-    return use(*document, *index);
-  });
-}
-
-Result<SharedTensor> shared_copy(const Document& document, std::size_t index, unsigned threads) {
-  auto tensor = document.read(index, document.converted_dtype(index), threads);
-  TW_TRY(tensor);
-  return SharedTensor(std::move(*tensor));
-}
-
-// The page faults of many small blocks cost more than reading does, so small tensors share one.
-class SharedBlock {
+class UsersSource final : public ByteSource {
  public:
-  static bool takes(const TensorInfo& info) {
-    return info.dtype != DType::string && info.decoded_size < huge_page_size;
-  }
+  explicit UsersSource(WeightsSource source) : source_(std::move(source)) {}
 
-  /// Gives the tensor's offset.
-  std::size_t add(const TensorInfo& info) {
-    return std::exchange(size_, size_ + round_up(info.decoded_size, Tensor::alignment));
-  }
+  std::size_t size() const override { return source_.size; }
 
-  Status take_memory() {
-    auto memory = allocate_memory(size_);
-    TW_TRY(memory);
-    *memory_ = std::move(*memory);
+  // A sink may have room for only a little at a time, and each call may cost a request.
+  Status pour(std::size_t offset, std::size_t size, ByteSink& sink) const override {
+    constexpr std::size_t least_asked = std::size_t{2} << 20;
+    std::unique_ptr<std::byte[]> block;
+    for (const std::size_t end = offset + size; offset < end;) {
+      const std::size_t least = std::min(end - offset, least_asked);
+      std::span<std::byte> room = sink.room();
+      const bool goes_straight = room.size() >= least;
+      if (!goes_straight && !block) block = std::make_unique_for_overwrite<std::byte[]>(least);
+      room = goes_straight ? room.first(std::min(room.size(), end - offset))
+                           : std::span(block.get(), least);
+      TW_TRY(source_.read(offset, room));
+      TW_TRY(goes_straight ? sink.commit(room.size()) : sink.put(room));
+      offset += room.size();
+    }
     return {};
-  }
-
-  Result<SharedTensor> read(const Document& document, std::size_t index, std::size_t offset) const {
-    const DType dtype = document.converted_dtype(index);
-    const TensorInfo& info = document.info(index);
-    const Buffer buffer{dtype, {memory_->get() + offset, info.decoded_size}};
-    TW_TRY(document.read(index, dtype, destination_of(buffer), 1));
-    TensorView view;
-    TensorAccess::point(view, dtype, info.shape, buffer.bytes);
-    return SharedTensor(std::move(view), memory_);
   }
 
  private:
-  std::size_t size_ = 0;
-  std::shared_ptr<Memory> memory_ = std::make_shared<Memory>();
+  WeightsSource source_;
 };
 
-// Each thread takes whole tensors. One that would keep the others waiting is cut into parts
-// instead.
-Status copy_weights(const Document& document, const std::vector<KeyedWeight>& weights,
-                    std::span<const std::size_t> places, std::vector<SharedTensor>& tensors) {
-  const unsigned threads = document.threads();
-  const auto size_at = [&](std::size_t place) {
-    return document.info(weights[place].index).decoded_size;
-  };
-  SharedBlock block;
-  std::vector<std::size_t> offsets(weights.size());
-  for (const std::size_t place : places) {
-    const TensorInfo& info = document.info(weights[place].index);
-    if (SharedBlock::takes(info)) offsets[place] = block.add(info);
-  }
-  if (Status taken = block.take_memory(); !taken)
-    return document.about_file(std::move(taken).error());
-  const auto copy = [&](std::size_t place, unsigned sharing) -> Status {
-    const std::size_t index = weights[place].index;
-    auto tensor = SharedBlock::takes(document.info(index))
-                      ? block.read(document, index, offsets[place])
-                      : shared_copy(document, index, sharing);
-    TW_TRY(tensor);
-    tensors[place] = std::move(*tensor);
-    return {};
-  };
-  std::size_t total = 0;
-  for (const std::size_t place : places) total = saturating_add(total, size_at(place));
-  const std::size_t largest_whole = std::max<std::size_t>(total / threads / 8, 16 << 20);
-
-  std::vector<std::size_t> whole;
-  for (const std::size_t place : places) {
-    if (threads == 1 || size_at(place) <= largest_whole) {
-      whole.push_back(place);
-    } else {
-      TW_TRY(copy(place, threads));
-    }
-  }
-  return run_tasks(whole.size(), threads, [&](std::size_t task) {
-    return copy(whole[task], whole.size() == 1 ? threads : 1);
+template <class Open>
+Result<Weights> weights_from(Open open) {
+  return guarded([&]() -> Result<Weights> {
+    auto document = open();
+    TW_TRY(document);
+    return WeightsAccess::make(std::move(*document));
   });
 }
 
-Result<NamedTensors> fetch_weights(const std::filesystem::path& path, const WeightsOptions& options,
-                                   Fetching fetching) {
-  const auto opened = open_document(
-      path, {.weights = options, .weights_only = true, .may_map = fetching == Fetching::map});
-  TW_TRY(opened);
-  const Document& document = **opened;
-  auto weights = keyed_weights(document, ObjectGraph::kept);
-  TW_TRY(weights);
+const Document& document_in(const Weights* weights) { return WeightsAccess::document(*weights); }
 
-  // All that is cheap to refuse comes before any memory is taken. What is mapped takes none.
-  std::vector<SharedTensor> tensors(weights->size());
-  std::vector<std::size_t> copied;
-  Allowance allowance(options.decode.limits);
-  for (std::size_t place = 0; place < tensors.size(); ++place) {
-    const std::size_t index = (*weights)[place].index;
-    const DType dtype = document.converted_dtype(index);
-    if (auto mapped = fetching == Fetching::map ? document.map(index, dtype) : std::nullopt) {
-      tensors[place] = std::move(*mapped);
-    } else {
-      TW_TRY(document.charge(index, dtype, allowance));
-      copied.push_back(place);
-    }
-  }
-  TW_TRY(copy_weights(document, *weights, copied, tensors));
-
-  NamedTensors named;
-  for (std::size_t place = 0; place < tensors.size(); ++place) {
-    named.set(std::move((*weights)[place].key), std::move(tensors[place]));
-  }
-  return named;
+Error stream_moved_from() {
+  return fail(ErrorCode::not_found, 0, "the WeightsStream has been moved from");
 }
 
 }  // namespace
@@ -144,55 +59,202 @@ Result<NamedTensors> fetch_weights(const std::filesystem::path& path, const Weig
 
 using namespace detail::model;
 
-const std::vector<WeightEntry>& Weights::entries() const& {
-  static const std::vector<WeightEntry> none;
-  return document_ ? document_->entries() : none;
+const std::vector<WeightEntry>& Weights::entries() const& { return document_in(this).entries(); }
+std::size_t Weights::size() const noexcept { return document_ ? document_->size() : 0; }
+const Weights::Metadata& Weights::metadata() const& noexcept { return document_in(this).metadata; }
+std::string Weights::kind() const { return document_in(this).kind; }
+std::vector<std::string> Weights::notes() const { return document_in(this).notes; }
+bool Weights::is_message() const noexcept { return document_ && document_->text; }
+bool Weights::is_tensors_alone() const noexcept { return document_ && document_->is_tensors_alone; }
+std::vector<std::filesystem::path> Weights::files() const {
+  return document_in(this).files.paths();
+}
+std::filesystem::perms Weights::permissions() const {
+  return document_in(this).files.permissions();
 }
 
-const Weights::Metadata& Weights::metadata() const& noexcept {
-  static const Metadata none;
-  return document_ ? document_->metadata : none;
+WeightEntry Weights::entry(std::size_t index) const {
+  if (index < size()) return document_->entry(index);
+  return {
+      "",
+      "",
+      {},
+      fail(ErrorCode::not_found, 0, "expected one of ", size(), " entries, found number ", index),
+      false,
+      false};
 }
 
-Result<Tensor> Weights::read(std::string_view name) const {
-  return with_named(document_, name, [](const Document& document, std::size_t index) {
-    return document.read(index, document.converted_dtype(index), document.threads());
-  });
+DType Weights::converted_dtype(std::size_t index) const {
+  return index < size() ? document_->converted_dtype(index) : DType::float32;
 }
 
-Result<Shape> Weights::read_to(std::string_view name, const detail::Destination& out) const {
-  const auto read = [&](const Document& document, std::size_t index) -> Result<Shape> {
-    const bool is_asked_for =
-        out.kind != detail::Destination::Kind::tensor && document.options().convert_to == out.dtype;
-    const DType dtype = is_asked_for ? out.dtype : document.converted_dtype(index);
-    TW_TRY(document.read(index, dtype, out, document.threads()));
-    return document.info(index).shape;
-  };
-  return emptied_on_failure(out, with_named(document_, name, read));
+Result<std::size_t> Weights::find(std::string_view name) const {
+  return guarded([&] { return find_entry(document_in(this), name); });
+}
+
+std::vector<std::size_t> Weights::find_all(std::string_view name) const {
+  return document_in(this).namesakes(name);
+}
+
+Result<std::vector<KeyedWeight>> Weights::keys() const {
+  return guarded([&] { return keyed_weights(document_in(this)); });
+}
+
+Result<Tensor> Weights::read(std::string_view name, const ReadOptions& options) const {
+  Tensor tensor;
+  TW_TRY(read_into(name, tensor, options));
+  return tensor;
+}
+
+Result<Shape> Weights::read_to(const Result<std::size_t>& index, const detail::Destination& out,
+                               const ReadOptions& options) const {
+  return emptied_on_failure(out, guarded([&]() -> Result<Shape> {
+                              if (!index) return index.error();
+                              if (*index >= size()) return *entry(*index).fault;
+                              return detail::model::read_entry(*document_, *index, out, options);
+                            }));
 }
 
 Result<SharedTensor> Weights::map(std::string_view name) const {
-  return with_named(document_, name, [](const Document& document, std::size_t index) {
-    auto mapped = document.map(index, document.converted_dtype(index));
-    return mapped ? std::move(*mapped) : shared_copy(document, index, document.threads());
+  return guarded([&]() -> Result<SharedTensor> {
+    const auto index = find(name);
+    TW_TRY(index);
+    auto mapped = map_entry(*document_, *index);
+    TW_TRY(mapped);
+    if (*mapped) return std::move(**mapped);
+    Tensor copy;
+    TW_TRY(read_entry(*index, copy));
+    return SharedTensor(std::move(copy));
+  });
+}
+
+Result<void> Weights::check_limits() const {
+  return guarded([&]() -> Status {
+    Allowance allowance = document_in(this).allowance();
+    for (std::size_t i = 0; i < size(); ++i) {
+      if ((*document_)[i].tensor == nullptr) continue;
+      // Any other fault is the tensor's own, and is reported when that is read.
+      Status charged = charge_entry(*document_, i, converted_dtype(i), allowance);
+      if (!charged && charged.error().code == ErrorCode::limit_exceeded) return charged;
+    }
+    return {};
+  });
+}
+
+Result<std::string> Weights::text() const {
+  return guarded([&]() -> Result<std::string> {
+    auto text = is_message() ? document_->text()
+                             : fail(ErrorCode::unsupported, 0, "it is no protobuf message");
+    return text ? std::move(text) : document_in(this).about_file(std::move(text).error());
+  });
+}
+
+Result<std::vector<Attachment>> Weights::attachments() const {
+  return guarded([&]() -> Result<std::vector<Attachment>> {
+    const Document& document = document_in(this);
+    Attachments found{document.allowance()};
+    for (const auto& finder : document.attachment_finders) {
+      if (Status done = finder(found); !done) return document.about_file(std::move(done).error());
+    }
+    std::erase_if(found.list,
+                  [&](const Attachment& one) { return !document.patterns_keep({one.name}); });
+    for (std::size_t i = 0; i < size(); ++i) {
+      if (document[i].role != WeightRole::constant || (!document[i].tensor && !document[i].fault))
+        continue;
+      TW_TRY(charge_entry(document, i, document[i].info.dtype, found.allowance));
+      const auto read = [model = *this, i]() -> Result<SharedTensor> {
+        Tensor tensor;
+        TW_TRY(model.read_entry(i, tensor));
+        return SharedTensor(std::move(tensor));
+      };
+      const std::string alias = document.alias(i);
+      const bool is_own = !alias.empty() && document.namesakes(alias) == std::vector{i};
+      found.list.push_back({is_own ? alias : document.path(i), true, read});
+    }
+    return std::move(found.list);
+  });
+}
+
+Result<void> Weights::check_output(const std::filesystem::path& path) const {
+  return guarded([&]() -> Status {
+    const Document& document = document_in(this);
+    const ModelFiles::Holding holding = document.files.holds(path);
+    const bool is_one_tensor =
+        size() == 1 && document.path(0) == root_path && (document.is_tensors_alone || is_message());
+    if (holding == ModelFiles::Holding::no ||
+        (holding == ModelFiles::Holding::as_first && is_one_tensor))
+      return {};
+    return in_context(
+        path.native(),
+        fail(ErrorCode::unsupported, 0,
+             "the output is a file of the input, which would lose all but one tensor"));
   });
 }
 
 Result<Weights> open_weights(const std::filesystem::path& path, const WeightsOptions& options) {
-  return guarded([&]() -> Result<Weights> {
-    auto document = open_document(path, {.weights = options});
-    TW_TRY(document);
-    return Weights(std::move(*document));
+  return weights_from([&] { return open_document(path, options); });
+}
+
+Result<Weights> open_weights(Bytes bytes, std::shared_ptr<const void> owner,
+                             const WeightsOptions& options) {
+  return weights_from([&] {
+    // Bytes that are never freed can be mapped too, so they get an owner that does nothing.
+    if (owner == nullptr) owner = std::make_shared<char>();
+    return open_document(std::make_shared<SliceSource>(std::span(&bytes, 1), std::move(owner)),
+                         "the bytes", options);
   });
 }
 
-Result<NamedTensors> load_weights(const std::filesystem::path& path,
-                                  const WeightsOptions& options) {
-  return guarded([&] { return fetch_weights(path, options, Fetching::copy); });
+Result<Weights> open_weights(WeightsSource source, const WeightsOptions& options) {
+  return weights_from([&]() -> Result<DocumentPointer> {
+    if (!source.read)
+      return fail(ErrorCode::unsupported, 0, "the source has no function to read with");
+    const std::string name = source.name;
+    return open_document(std::make_shared<UsersSource>(std::move(source)), name, options);
+  });
 }
 
-Result<NamedTensors> map_weights(const std::filesystem::path& path, const WeightsOptions& options) {
-  return guarded([&] { return fetch_weights(path, options, Fetching::map); });
+WeightsStream::WeightsStream(std::unique_ptr<DocumentStream> stream) noexcept
+    : stream_(std::move(stream)) {}
+WeightsStream::WeightsStream(WeightsStream&& other) noexcept = default;
+WeightsStream& WeightsStream::operator=(WeightsStream&& other) noexcept = default;
+WeightsStream::~WeightsStream() = default;
+
+Result<WeightsStream> WeightsStream::open(const std::filesystem::path& path,
+                                          const WeightsOptions& options) {
+  return guarded([&]() -> Result<WeightsStream> {
+    auto stream = open_stream(path, options);
+    TW_TRY(stream);
+    return WeightsStream(std::move(*stream));
+  });
+}
+
+Result<WeightsStream> WeightsStream::open(int descriptor, std::string name,
+                                          const WeightsOptions& options) {
+  return guarded([&]() -> Result<WeightsStream> {
+    File own(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+    if (own.descriptor() < 0) return in_context(name, system_error("read the file"));
+    auto stream = open_stream(std::move(own), name, options);
+    TW_TRY(stream);
+    return WeightsStream(std::move(*stream));
+  });
+}
+
+bool WeightsStream::has_records() const noexcept { return stream_ && stream_->has_records(); }
+std::size_t WeightsStream::records_read() const noexcept {
+  return stream_ ? stream_->records_read() : 0;
+}
+
+Result<std::optional<Weights>> WeightsStream::next() {
+  return guarded([&]() -> Result<std::optional<Weights>> {
+    auto document = stream_ ? stream_->next() : stream_moved_from();
+    TW_TRY(document);
+    return *document ? std::optional(WeightsAccess::make(std::move(*document))) : std::nullopt;
+  });
+}
+
+Result<Weights> WeightsStream::rest() {
+  return weights_from([&] { return stream_ ? stream_->rest() : stream_moved_from(); });
 }
 
 }  // namespace tensorwire

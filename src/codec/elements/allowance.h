@@ -51,8 +51,9 @@ class Allowance {
     return fill_ < limits_.max_fill_bytes ? limits_.max_fill_bytes - fill_ : 0;
   }
 
+  [[gnu::cold]] static Error too_many(std::size_t offset = 0);
+
  private:
-  [[gnu::cold]] static Error too_many(std::size_t offset);
   [[gnu::cold]] static Error too_much_text(std::size_t offset);
 
   const Limits& limits_;

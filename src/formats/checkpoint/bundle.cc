@@ -114,12 +114,13 @@ std::string Index::shard_suffix(std::uint64_t shard) const {
 
 Result<Index> read_index(const ByteSource& file, const Limits& limits) {
   Index index;
+  Allowance allowance(limits, file.size());
   bool has_header = false;
   const Error no_header = fail(ErrorCode::malformed, 0, "the checkpoint's index has no header");
-  TW_TRY(for_each_row(file, limits.max_fill_bytes, [&](std::string_view key, Bytes row) -> Status {
+  TW_TRY(for_each_row(file, allowance, [&](std::string_view key, Bytes row) -> Status {
     if (key.empty()) return has_header = true, read_bundle_header(row, index);
     if (!has_header) return no_header;
-    if (index.tensors.size() + index.pieces.size() == limits.max_tensors) return over_max_tensors();
+    TW_TRY(allowance.take_tensor());
     Entry& entry = key[0] == '\0' ? index.pieces[std::string(key)]
                                   : index.tensors.emplace_back(key, Entry()).second;
     Status read = read_bundle_entry(row, entry);

@@ -9,7 +9,7 @@
 #include "codec/wire/reader.h"
 #include "core/memory.h"
 #include "core/text.h"
-#include "formats/signatures.h"
+#include "formats/checkpoint/format.h"
 
 namespace tensorwire::detail::formats::checkpoint {
 namespace {
@@ -97,7 +97,7 @@ Status for_each_block_row(const ByteSource& file, BlockHandle handle, const Visi
 
 }  // namespace
 
-Status for_each_row(const ByteSource& file, std::size_t max_repeated_bytes, const VisitRow& visit) {
+Status for_each_row(const ByteSource& file, Allowance& allowance, const VisitRow& visit) {
   if (file.size() < footer_size) {
     return damaged_index(0, "it has ", file.size(), " bytes, fewer than its footer takes");
   }
@@ -107,12 +107,11 @@ Status for_each_row(const ByteSource& file, std::size_t max_repeated_bytes, cons
   Reader handles(bytes_of(*footer));
   BlockHandle unused;
   BlockHandle list;
-  if (container_of({}, bytes_of(*footer)) != Container::checkpoint_index || !unused.read(handles) ||
+  if (!footer->ends_with(CheckpointFormat::table_magic) || !unused.read(handles) ||
       !list.read(handles)) {
     return damaged_index(footer_offset, "it does not end in a table's footer and magic number");
   }
 
-  std::size_t key_room = saturating_add(saturating_multiply(file.size(), 64), max_repeated_bytes);
   std::size_t blocks_end = 0;
   std::optional<std::string> last_key;
   return for_each_block_row(file, list, [&](std::string_view /*separator*/, Bytes value) -> Status {
@@ -125,11 +124,7 @@ Status for_each_row(const ByteSource& file, std::size_t max_repeated_bytes, cons
     return for_each_block_row(file, block, [&](std::string_view key, Bytes row) -> Status {
       if (last_key && key <= *last_key)
         return damaged_index(block.offset, "its keys are out of order");
-      if (key.size() > key_room) {
-        return fail(ErrorCode::limit_exceeded, block.offset, "the keys repeat more text than ",
-                    Option::max_fill_bytes, " allows");
-      }
-      key_room -= key.size();
+      TW_TRY(allowance.take_text(key.size(), block.offset));
       last_key = key;
       return visit(key, row);
     });

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string_view>
 
+#include "codec/elements/allowance.h"
 #include "io/byte_source.h"
 
 namespace tensorwire::detail::formats::checkpoint {
@@ -10,7 +11,7 @@ namespace tensorwire::detail::formats::checkpoint {
 using VisitRow = std::function<Status(std::string_view key, Bytes value)>;
 
 /// Calls `visit` for each row of a LevelDB table, in order of key, once its block has passed its
-/// checksum. Keys may repeat their prefixes, up to `max_repeated_bytes` beyond what honest ones do.
-Status for_each_row(const ByteSource& file, std::size_t max_repeated_bytes, const VisitRow& visit);
+/// checksum. A key can repeat a long prefix of the one before, so keys are taken from `allowance`.
+Status for_each_row(const ByteSource& file, Allowance& allowance, const VisitRow& visit);
 
 }  // namespace tensorwire::detail::formats::checkpoint

@@ -93,10 +93,11 @@ class Nest {
   std::size_t size_;
 };
 
-Status write_const(std::string_view name, const TensorView& tensor, DType dtype,
+Status write_const(std::string_view name, const TensorView& tensor, Target target,
                    std::size_t& position, const Sink& sink) {
+  const DType dtype = target.dtype;
   const auto values = ValueWriter::size(tensor, rules_of(Dialect::tensorflow),
-                                        form_of(Encoding::automatic, dtype), dtype);
+                                        form_of(Encoding::automatic, dtype), target);
   TW_TRY(values);
   const Extras none;
   TensorWriter writer(*values, none);
@@ -114,7 +115,8 @@ Status write_const(std::string_view name, const TensorView& tensor, DType dtype,
   }
   const std::string text = std::move(start).finish();
   TW_TRY(sink(bytes_of(text)));
-  return dtype == DType::string ? Status() : write_elements(tensor, {dtype}, sink);
+  return dtype == DType::string ? Status()
+                                : write_elements(tensor, {dtype}, sink, target.out_of_range);
 }
 
 std::string graph_end(std::span<const TensorToSave> tensors, const Metadata& metadata) {
@@ -142,19 +144,19 @@ std::string graph_end(std::span<const TensorToSave> tensors, const Metadata& met
 }  // namespace
 }  // namespace graph_def
 
-Status write_graph_def(std::span<const TensorToSave> tensors, const Metadata& metadata,
-                       const Sink& sink) {
+Status ProtobufFormat::write(std::span<const TensorToSave> tensors, const Metadata& metadata,
+                             const Sink& sink) {
   std::size_t least_size = 0;
   for (const TensorToSave& tensor : tensors) {
-    Status checked = check_dialect_has(rules_of(Dialect::tensorflow), tensor.dtype);
+    Status checked = check_dialect_has(rules_of(Dialect::tensorflow), tensor.target.dtype);
     if (!graph_def::is_node_name(tensor.name)) {
       checked = fail(ErrorCode::unsupported, 0,
                      "TensorFlow imports only names of letters, digits and . _ - /, and none that "
                      "starts with one of the last three; use .safetensors or .npz");
     }
     if (!checked) return about_tensor(tensor.name, std::move(checked).error());
-    least_size =
-        saturating_add(least_size, Coding{tensor.dtype}.byte_size(tensor.shape.element_count()));
+    least_size = saturating_add(
+        least_size, Coding{tensor.target.dtype}.byte_size(tensor.shape.element_count()));
   }
   if (Status fits = check_message_size(least_size); !fits) {
     return extended(std::move(fits).error(), "; use .safetensors");
@@ -163,7 +165,7 @@ Status write_graph_def(std::span<const TensorToSave> tensors, const Metadata& me
   std::size_t position = 0;
   for (const TensorToSave& to_save : tensors) {
     TW_TRY(with_fetched(to_save, [&](const TensorView& tensor) {
-      return graph_def::write_const(to_save.name, tensor, to_save.dtype, position, sink);
+      return graph_def::write_const(to_save.name, tensor, to_save.target, position, sink);
     }));
   }
   const std::string end = graph_def::graph_end(tensors, metadata);

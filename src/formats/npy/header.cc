@@ -64,9 +64,7 @@ std::optional<DType> npy_dtype(std::string_view code) {
 std::string_view why_npy_type_is_refused(std::string_view code) {
   if (code.starts_with('O')) return "pickled Python objects; save the array with a plain dtype";
   if (code.starts_with('M') || code.starts_with('m')) return "dates or times; save them as int64";
-  if (code.starts_with('V')) {
-    return "untyped bytes, as NumPy saves bfloat16 and float8; save them as float32";
-  }
+  if (code.starts_with('V')) return "untyped bytes of a size that no number has";
   return "no tensor dtype matches it";
 }
 
@@ -76,7 +74,11 @@ Status read_npy_type(std::string_view descr, std::size_t offset, NpyHeader& head
   header.big_endian = code.starts_with('>');
   if (code.find_first_of("<>|=") == 0) code.remove_prefix(1);
 
-  if (const auto dtype = npy_dtype(code)) {
+  // ml_dtypes calls one of its float8 kinds "f1", and its other types untyped.
+  const std::string as_unsigned =
+      code.starts_with('V') || code == "f1" ? 'u' + std::string(code.substr(1)) : "";
+  header.is_untyped = as_unsigned.size() == 2 && npy_dtype(as_unsigned);
+  if (const auto dtype = npy_dtype(header.is_untyped ? as_unsigned : code)) {
     header.dtype = *dtype;
     header.item_size = element_size(*dtype);
     header.big_endian &= header.item_size > 1;
@@ -224,6 +226,18 @@ Result<std::string> npy_descr(DType dtype, std::size_t item_size) {
 }  // namespace
 
 bool starts_as_npy(Bytes head) { return as_chars(head).starts_with(npy_magic); }
+
+// NumPy saves float16 under its own name, so untyped halves are never that. To take them for it
+// would turn bfloat16 into nonsense whenever a model is halved.
+bool can_name_untyped(std::size_t item_size, DType dtype) {
+  return element_size(dtype) == item_size && dtype != DType::float16;
+}
+
+Error untyped_items(std::size_t item_size) {
+  return fail(ErrorCode::unsupported, 0, "the array holds untyped items of ", item_size,
+              " bytes, as NumPy saves bfloat16 and float8; say which they are with ",
+              Option::convert_to);
+}
 
 std::size_t npy_header_size(Bytes head) {
   if (head.size() < npy_length_offset) return 0;

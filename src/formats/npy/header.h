@@ -14,6 +14,9 @@ struct NpyHeader {
   Shape shape;
   std::size_t item_size = 0;  // of one element in the file; strings are padded to it with NULs
   bool unicode = false;       // strings of 4-byte code points
+  /// Items of raw bytes, as NumPy saves bfloat16. `dtype` is then the unsigned integer of their
+  /// size.
+  bool is_untyped = false;
   bool big_endian = false;
   bool fortran_order = false;      // false where both orders are the same
   bool ends_in_line_feed = false;  // as the header does, unless line ends were rewritten
@@ -28,6 +31,12 @@ inline constexpr std::size_t max_npy_header_size = 10 + 0xffff;
 inline constexpr std::size_t max_npy_trailer_size = 4;
 
 bool starts_as_npy(Bytes head);
+
+/// Whether untyped items of this size may be read as `dtype`.
+bool can_name_untyped(std::size_t item_size, DType dtype);
+
+/// The error for untyped items whose dtype has not been named.
+Error untyped_items(std::size_t item_size);
 
 /// The size that the first bytes of a file claim for its header; 0 if they are too few.
 std::size_t npy_header_size(Bytes head);

@@ -48,7 +48,7 @@ Result<std::vector<std::string_view>> in_row_major_order(std::span<const std::st
 
 }  // namespace
 
-Result<NpyHeader> read_npy_header(const ByteSource& file) {
+Result<NpyHeader> read_npy_header(const ByteSource& file, std::optional<DType> named_dtype) {
   constexpr std::size_t usual_size = 256;
   auto head = file.read_string(0, std::min(file.size(), usual_size));
   TW_TRY(head);
@@ -56,7 +56,13 @@ Result<NpyHeader> read_npy_header(const ByteSource& file) {
     head = file.read_string(0, std::min({file.size(), size, max_npy_header_size}));
     TW_TRY(head);
   }
-  return parse_npy_header(bytes_of(*head));
+  auto header = parse_npy_header(bytes_of(*head));
+  if (header && header->is_untyped && named_dtype &&
+      can_name_untyped(header->item_size, *named_dtype)) {
+    header->dtype = *named_dtype;
+    header->is_untyped = false;
+  }
+  return header;
 }
 
 Status check_npy_size(const NpyHeader& header, const ByteSource& file, bool lenient) {
@@ -110,14 +116,12 @@ StoredArray npy_array(const NpyHeader& header, const ByteSource& file) {
           header.fortran_order};
 }
 
-Result<Tensor> read_npy_strings(const NpyHeader& header, const ByteSource& file,
-                                Checksum* checksum) {
+Result<Tensor> read_npy_strings(const NpyHeader& header, const ByteSource& file) {
   if (header.data_size == 0) return Tensor::allocate(DType::string, header.shape);
   const auto memory = allocate_memory(header.data_size);
   TW_TRY(memory);
   const std::span items(memory->get(), header.data_size);
   TW_TRY(file.read(header.data_offset, items));
-  if (checksum != nullptr) checksum->add(items);
   if (header.big_endian) swap_byte_order(sizeof(char32_t), &items[0], items.size(), &items[0]);
 
   std::vector<std::string_view> strings;
@@ -138,8 +142,9 @@ Result<Tensor> read_npy_strings(const NpyHeader& header, const ByteSource& file,
 }
 
 Result<Tensor> read_npy(const ByteSource& file, const DecodeOptions& options) {
-  const auto header = read_npy_header(file);
+  const auto header = read_npy_header(file, options.convert_to);
   TW_TRY(header);
+  if (header->is_untyped) return untyped_items(header->item_size);
   TW_TRY(check_npy_size(*header, file, options.lenient));
   const DType dtype = options.convert_to.value_or(header->dtype);
   Allowance allowance(options.limits);
@@ -147,7 +152,7 @@ Result<Tensor> read_npy(const ByteSource& file, const DecodeOptions& options) {
   if (dtype == DType::string) return read_npy_strings(*header, file);
   auto tensor = TensorAccess::uninitialised(dtype, header->shape);
   TW_TRY(tensor);
-  TW_TRY(npy_array(*header, file).read(dtype, tensor->bytes().data()));
+  TW_TRY(npy_array(*header, file).read({dtype, options.out_of_range}, tensor->bytes().data()));
   return tensor;
 }
 
@@ -158,8 +163,9 @@ using namespace detail::formats;
 Result<TensorInfo> inspect_npy(Input file, const DecodeOptions& options) {
   return guarded([&]() -> Result<TensorInfo> {
     const SliceSource source(file.slices());
-    const auto header = read_npy_header(source);
+    const auto header = read_npy_header(source, options.convert_to);
     TW_TRY(header);
+    if (header->is_untyped) return untyped_items(header->item_size);
     TW_TRY(check_npy_size(*header, source, options.lenient));
     return npy_info(*header, source.size(), options.convert_to);
   });

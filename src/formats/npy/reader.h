@@ -9,7 +9,8 @@
 
 namespace tensorwire::detail::formats {
 
-Result<NpyHeader> read_npy_header(const ByteSource& file);
+/// Untyped items get `named_dtype`, if they can have it.
+Result<NpyHeader> read_npy_header(const ByteSource& file, std::optional<DType> named_dtype);
 
 /// Refuses a file that is shorter than its header says, or, unless lenient, longer by more than a
 /// line end.
@@ -25,9 +26,7 @@ Status charge_npy(const NpyHeader& header, DType dtype, Allowance& allowance);
 /// The values of any dtype but string.
 StoredArray npy_array(const NpyHeader& header, const ByteSource& file);
 
-/// Any `checksum` takes in the values' bytes.
-Result<Tensor> read_npy_strings(const NpyHeader& header, const ByteSource& file,
-                                Checksum* checksum = nullptr);
+Result<Tensor> read_npy_strings(const NpyHeader& header, const ByteSource& file);
 
 /// Makes every check, and reads the values.
 Result<Tensor> read_npy(const ByteSource& file, const DecodeOptions& options);

@@ -3,6 +3,7 @@
 
 #include "formats/npy/header.h"
 #include "formats/npy/writer.h"
+#include "formats/npz/format.h"
 #include "formats/npz/npz.h"
 
 // Zip libraries copy stored members through a buffer, seek back to mend each header, and cannot
@@ -88,14 +89,14 @@ Status check_npz_entry(const TensorToSave& tensor) {
       tensor.name.size() > UINT16_MAX - 4) {
     return fail(ErrorCode::unsupported, 0, "in .npz a name is UTF-8 with no NUL, and under 64 KiB");
   }
-  TW_TRY(format_npy_header(tensor.dtype, tensor.shape, element_size(tensor.dtype)));
+  TW_TRY(format_npy_header(tensor.target.dtype, tensor.shape, element_size(tensor.target.dtype)));
   return {};
 }
 
 }  // namespace
 
-Status write_npz(std::span<const TensorToSave> tensors, const Metadata& metadata,
-                 const Sink& sink) {
+Status NpzFormat::write(std::span<const TensorToSave> tensors, const Metadata& metadata,
+                        const Sink& sink) {
   for (const TensorToSave& tensor : tensors) {
     if (Status checked = check_npz_entry(tensor); !checked) {
       return about_tensor(tensor.name, std::move(checked).error());
@@ -114,7 +115,7 @@ Status write_npz(std::span<const TensorToSave> tensors, const Metadata& metadata
   std::size_t offset = 0;
   for (const TensorToSave& to_save : tensors) {
     TW_TRY(with_fetched(to_save, [&](const TensorView& tensor) -> Status {
-      const auto npy = NpyWriter::prepare(tensor, to_save.dtype);
+      const auto npy = NpyWriter::prepare(tensor, to_save.target);
       TW_TRY(npy);
       // The checksum comes before the values, so they are gone through twice.
       Checksum checksum = zip_checksum();

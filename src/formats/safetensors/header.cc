@@ -5,7 +5,7 @@
 
 #include "core/tensor_access.h"
 #include "core/text.h"
-#include "formats/safetensors/format.h"
+#include "formats/safetensors/types.h"
 
 namespace tensorwire::detail::formats::safetensors {
 namespace {
@@ -88,7 +88,7 @@ class HeaderEvents final : public nlohmann::json::json_sax_t {
     in_metadata_ = name == metadata_key;
     if (in_metadata_) return true;
     if (header.entries.size() == max_tensors_) {
-      error = over_max_tensors();
+      error = Allowance::too_many();
       return false;
     }
     header.entries.push_back({std::move(name)});

@@ -5,7 +5,7 @@
 #include "codec/elements/write_elements.h"
 #include "core/text.h"
 #include "formats/safetensors/format.h"
-#include "formats/safetensors/safetensors.h"
+#include "formats/safetensors/types.h"
 
 namespace tensorwire::detail::formats {
 namespace safetensors {
@@ -18,9 +18,9 @@ struct Planned {
 };
 
 Result<Planned> plan_entry(const TensorToSave& tensor) {
-  const Type* const type = std::ranges::find(types, tensor.dtype, &Type::dtype);
+  const Type* const type = std::ranges::find(types, tensor.target.dtype, &Type::dtype);
   if (type == std::end(types)) {
-    return fail(ErrorCode::unsupported, 0, "safetensors has no ", tensor.dtype);
+    return fail(ErrorCode::unsupported, 0, "safetensors has no ", tensor.target.dtype);
   }
   if (tensor.name == metadata_key || !is_utf8(tensor.name)) {
     return fail(ErrorCode::unsupported, 0, "in safetensors a name is UTF-8, and not ",
@@ -28,7 +28,7 @@ Result<Planned> plan_entry(const TensorToSave& tensor) {
   }
   const std::size_t count = tensor.shape.element_count();
   if (count % type->coding().per_unit != 0) {
-    return fail(ErrorCode::unsupported, 0, "safetensors holds ", tensor.dtype,
+    return fail(ErrorCode::unsupported, 0, "safetensors holds ", tensor.target.dtype,
                 " in pairs, but the shape is ", tensor.shape);
   }
   return Planned{&tensor, type, type->coding().byte_size(count)};
@@ -67,8 +67,8 @@ Result<std::string> header_of(const std::vector<Planned>& entries, const Metadat
 }  // namespace
 }  // namespace safetensors
 
-Status write_safetensors(std::span<const TensorToSave> tensors, const Metadata& metadata,
-                         const Sink& sink) {
+Status SafetensorsFormat::write(std::span<const TensorToSave> tensors, const Metadata& metadata,
+                                const Sink& sink) {
   using safetensors::Planned;
   std::vector<Planned> entries;
   for (const TensorToSave& tensor : tensors) {
@@ -88,8 +88,8 @@ Status write_safetensors(std::span<const TensorToSave> tensors, const Metadata& 
   TW_TRY(sink(bytes_of(*header)));
   for (const Planned& entry : entries) {
     TW_TRY(with_fetched(*entry.tensor, [&](const TensorView& tensor) -> Status {
-      TW_TRY(check_writable(tensor, entry.type->dtype));
-      return write_elements(tensor, entry.type->coding(), sink);
+      TW_TRY(check_writable(tensor, entry.tensor->target));
+      return write_elements(tensor, entry.type->coding(), sink, entry.tensor->target.out_of_range);
     }));
   }
   return {};

@@ -5,14 +5,12 @@
 #include "formats/message_image.h"
 #include "formats/npy/reader.h"
 #include "formats/open_source.h"
-#include "formats/signatures.h"
+#include "formats/table.h"
 #include "tensorwire/file.h"
 
 namespace tensorwire {
 namespace detail::formats {
 namespace {
-
-using Content = std::shared_ptr<const ByteSource>;
 
 Error use_load_weights(std::string_view what) {
   return fail(ErrorCode::unsupported, 0, "expected one tensor, found ", what, "; use load_weights");
@@ -40,12 +38,11 @@ bool starts_as_model(Bytes wire) {
 // What a file that is no TensorProto is instead, if that can be told; else `error`.
 Error name_other_format(const FileEnds& ends, Bytes wire, Error error) {
   if (error.code == ErrorCode::io || error.code == ErrorCode::out_of_memory) return error;
-  const Container container = container_of(ends.head(), ends.tail());
-  if (container == Container::tfrecord) {
+  if (starts_as_records(ends.head())) {
     return fail(ErrorCode::unsupported, 0,
                 "expected one tensor, found a TFRecord file; use RecordReader");
   }
-  if (container != Container::none) return use_load_weights(describe_container(container));
+  if (const Signature* other = signature_of(ends)) return use_load_weights(other->description);
   auto foreign = foreign_format(ends.head());
   if (!foreign && !wire.empty()) foreign = foreign_text(ends.first);
   if (foreign) return fail(ErrorCode::unsupported, 0, "it is ", *foreign);
@@ -85,8 +82,8 @@ Result<T> read_tensor_proto(const Content& file, const FileEnds& ends, const Dec
   auto image =
       reading == MessageImage::Reading::copy ? MessageImage::of(file) : MessageImage::mapping(file);
   TW_TRY(image);
-  const bool is_other =
-      container_of(ends.head(), ends.tail()) != Container::none || foreign_format(ends.head());
+  const bool is_other = signature_of(ends) != nullptr || starts_as_records(ends.head()) ||
+                        foreign_format(ends.head());
   if (is_other && !image->is_message())
     return name_other_format(ends, {}, {ErrorCode::malformed, 0, {}});
   auto tensor = read_image(*image, options, reading, use);
@@ -111,8 +108,9 @@ Result<SharedTensor> map_content(const Content& file, const FileEnds& ends,
     return read_tensor_proto(file, ends, options, MessageImage::Reading::in_place, map_plan);
   }
   // Whatever stops the mapping, loading either works or gives the cause.
-  const auto header = read_npy_header(*file);
-  if (header && header->dtype != DType::string && check_npy_size(*header, *file, options.lenient) &&
+  const auto header = read_npy_header(*file, options.convert_to);
+  if (header && !header->is_untyped && header->dtype != DType::string &&
+      check_npy_size(*header, *file, options.lenient) &&
       options.convert_to.value_or(header->dtype) == header->dtype) {
     if (auto mapped = npy_array(*header, *file).map()) return mapped;
   }

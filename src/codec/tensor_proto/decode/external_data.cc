@@ -44,15 +44,22 @@ Result<std::size_t> byte_count(const char* key, const std::string& text) {
               printable(text), "\"");
 }
 
-Result<ExternalData> open_range(const Plan& plan, const ExternalEntries& entries) {
+Result<Content> open_for_one_tensor(const DecodeOptions& options, const std::string& location) {
+  auto file = open_inside(options.external_data_dir, options.linked_data_dir, location);
+  TW_TRY(file);
+  const std::size_t size = *file->regular_size();
+  return {std::make_shared<const FileSource>(std::move(*file), size, FileSource::Maps::each_range)};
+}
+
+Result<ExternalData> open_range(const Plan& plan, const ExternalEntries& entries,
+                                const OpenDataFile& open) {
   if (plan.options->external_data_dir.empty()) {
     return fail(ErrorCode::unsupported, 0, "no file is opened unless ", Option::external_data_dir,
                 " names its folder");
   }
   const auto offset = byte_count("offset", entries.offset.value_or("0"));
   TW_TRY(offset);
-  auto file = open_inside(plan.options->external_data_dir, plan.options->linked_data_dir,
-                          entries.location, FileSource::Maps::each_range);
+  auto file = open ? open(entries.location) : open_for_one_tensor(*plan.options, entries.location);
   TW_TRY(file);
   const std::size_t file_size = (*file)->size();
   if (*offset > file_size) {
@@ -77,14 +84,14 @@ Result<ExternalData> open_range(const Plan& plan, const ExternalEntries& entries
 
 }  // namespace
 
-Result<ExternalData> open_external_data(const Plan& plan) {
+Result<ExternalData> open_external_data(const Plan& plan, const OpenDataFile& open) {
   ExternalEntries entries;
   TW_TRY(read_entries(plan.wire, entries));
   if (entries.location.empty()) {
     return fail(ErrorCode::invalid_tensor, plan.wire.offset(),
                 "expected the location of the external data, found none");
   }
-  auto data = open_range(plan, entries);
+  auto data = open_range(plan, entries, open);
   if (data) return data;
   Error error = in_context("external data \"" + entries.location + '"', std::move(data).error());
   error.offset = plan.wire.offset();

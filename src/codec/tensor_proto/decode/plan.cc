@@ -237,6 +237,20 @@ TensorInfo info_of(const Plan& plan, const Scan& scan, std::optional<DType> conv
   return info;
 }
 
+VarintFit varint_fit_of(const Plan& plan) {
+  if (plan.options->lenient) return {};
+  return {.dtype = plan.wire_dtype,
+          .bits = plan.rules().checked_bits(plan.wire_dtype),
+          .is_int32 = traits(plan.wire_dtype).size < 4,
+          .can_be_lenient = true};
+}
+
+Status check_varint_count(const Plan& plan, std::size_t found) {
+  const bool wrong = plan.rules().exact_count ? found != plan.unit_count()
+                                              : found > plan.count && !plan.options->lenient;
+  return wrong ? Status(wrong_count(plan, found)) : Status();
+}
+
 Error wrong_count(const Plan& plan, std::size_t found) {
   const bool exact = plan.rules().exact_count;
   return unless_lenient(

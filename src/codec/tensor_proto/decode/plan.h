@@ -96,6 +96,12 @@ Status make_plan(Plan& plan);
 /// What inspect says of a described tensor.
 TensorInfo info_of(const Plan& plan, const Scan& scan, std::optional<DType> convert_to);
 
+/// Which varints the tensor's elements take.
+VarintFit varint_fit_of(const Plan& plan);
+
+/// Refuses a tensor of `found` varints, if that is too few or too many.
+Status check_varint_count(const Plan& plan, std::size_t found);
+
 /// The error for `found` values in the plan's typed field, if that is too few or too many.
 [[gnu::cold]] Error wrong_count(const Plan& plan, std::size_t found);
 

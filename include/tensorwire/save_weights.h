@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "tensorwire/tensorwire.h"
+
+// Writing whole models. tensorwire/weights.h includes this header.
+namespace tensorwire {
+
+class Weights;
+
+/// Is told, before each step of a long job, how many steps are done and how many there are. If it
+/// returns an error, the job ends with that error, and leaves the old files as they were.
+using OnProgress = std::function<Result<void>(std::size_t done, std::size_t total)>;
+
+struct SaveOptions {
+  /// A floating dtype converts only floating tensors, and an integer dtype only integer ones. It is
+  /// an error if there is no tensor of that kind.
+  std::optional<DType> convert_to{};
+  /// Is added to the metadata that the tensors were loaded with, and wins over it.
+  std::map<std::string, std::string> metadata{};
+  OutOfRange out_of_range = OutOfRange::error;
+  /// The most that a new file allows, before the umask.
+  std::filesystem::perms permissions = FileOptions().permissions;
+  OnProgress on_progress{};
+};
+
+/// Whether save_weights takes this name.
+TENSORWIRE_API bool is_weights_name(const std::filesystem::path& path);
+
+/// Writes `.safetensors`, `.npz`, or `.pb` (a GraphDef of Const nodes), as the extension says, laid
+/// out so that map_weights needs no copy. A failure or a crash leaves the old file whole. A dtype
+/// or a name that the format cannot hold is an error that names the tensor.
+TENSORWIRE_API Result<void> save_weights(const std::filesystem::path& path,
+                                         const NamedTensors& tensors,
+                                         const SaveOptions& options = {});
+
+/// Converts an open model, with one tensor in memory at a time. It refuses to replace any file that
+/// the model needs, unless what it writes is that whole model again, and its output is no more
+/// readable than the model.
+TENSORWIRE_API Result<void> save_weights(const std::filesystem::path& path, const Weights& model,
+                                         const SaveOptions& options = {});
+
+}  // namespace tensorwire

@@ -1,0 +1,133 @@
+#include "formats/records/records.h"
+#include "formats/tfrecord/reader.h"
+
+namespace tensorwire::detail::formats {
+namespace {
+
+class RecordStream final : public DocumentStream {
+ public:
+  RecordStream(RecordReader reader, std::string label, ModelFiles files, WeightsOptions options,
+               std::shared_ptr<const MessageTypes> types, std::vector<MessageType> candidates)
+      : reader_(std::move(reader)),
+        label_(std::move(label)),
+        files_(std::move(files)),
+        options_(std::move(options)),
+        types_(std::move(types)),
+        candidates_(std::move(candidates)),
+        usual_type_(types_->stated) {}
+
+  bool has_records() const override { return true; }
+  std::size_t records_read() const override { return number_; }
+
+  Result<DocumentPointer> next() override {
+    auto document = new_document();
+    const auto added = add_next(*document);
+    if (!added) return document->about_file(added.error());
+    document->apply_patterns();
+    return *added ? DocumentPointer(std::move(document)) : nullptr;
+  }
+
+  Result<DocumentPointer> rest() override {
+    auto document = new_document();
+    while (true) {
+      const auto added = add_next(*document);
+      if (!added) return document->about_file(added.error());
+      if (!*added) break;
+    }
+    document->apply_patterns();
+    return DocumentPointer(std::move(document));
+  }
+
+ private:
+  std::shared_ptr<Document> new_document() const {
+    auto document = std::make_shared<Document>(label_, options_);
+    document->files = files_;
+    document->kind = usual_type_ ? usual_type_->name : "TFRecord";
+    return document;
+  }
+
+  // False at the end. The framing of a record that is no good message is sound, so the others are
+  // still read.
+  Result<bool> add_next(Document& document) {
+    const auto record = reader_.next();
+    TW_TRY(record);
+    if (!*record) return false;
+    const std::string path = "record[" + std::to_string(number_++) + ']';
+    const std::string_view wire = as_chars(**record);
+    document.files.add_size(wire.size());
+    if (wire.empty() && !usual_type_) return true;
+    auto identity = identify(wire);
+    if (!identity) {
+      // A later record may show the type, but a file of something else is not gone through to its
+      // end.
+      constexpr std::size_t most_unknown = 16;
+      if (number_ > most_unknown) return in_context(path, std::move(identity).error());
+      return add_bad(document, path, std::move(identity).error());
+    }
+    if (identity->fit.oddities != 0 && identity->type.name == "tensorflow.Example" &&
+        !std::exchange(has_warned_, true)) {
+      document.notes.push_back("warning: " + path +
+                               " has fields that tensorflow.Example does not, "
+                               "such as a SequenceExample's feature lists; they are not read");
+    }
+
+    const std::size_t first = document.size();
+    auto added = list_message(
+        document, {MessageImage::of(std::string(wire)), std::move(*identity), types_, false, path});
+    if (added) return true;
+    if (added.error().code == ErrorCode::limit_exceeded)
+      return in_context(path, std::move(added).error());
+    document.truncate(first);
+    return add_bad(document, path, std::move(added).error());
+  }
+
+  static Result<bool> add_bad(Document& document, const std::string& path, Error error) {
+    TW_TRY(document.add(path, "", Item::bad(std::move(error))));
+    return true;
+  }
+
+  // Files hold one type, so the first record that shows it speaks for those that are too small to.
+  Result<Identity> identify(std::string_view wire) {
+    std::optional<Identity> usual;
+    if (usual_type_) {
+      usual = Identity{*usual_type_, measure_fit(wire, *usual_type_)};
+      if (types_->stated || (usual->fit.faults() == 0 && usual->fit.damage.empty())) return *usual;
+    }
+    auto best =
+        choose_type(read_as_each(wire, candidates_, types_->schemas->has_own_types()), wire, "");
+    if (usual && (!best || !best->fit.is_perfect())) return *usual;
+    if (best) usual_type_ = best->type;
+    return best;
+  }
+
+  RecordReader reader_;
+  std::string label_;
+  ModelFiles files_;
+  WeightsOptions options_;
+  std::shared_ptr<const MessageTypes> types_;
+  std::vector<MessageType> candidates_;
+  std::optional<MessageType> usual_type_;
+  std::size_t number_ = 0;
+  bool has_warned_ = false;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<DocumentStream>> stream_records(File file, Bytes head, std::string label,
+                                                       ModelFiles files,
+                                                       const WeightsOptions& options,
+                                                       std::shared_ptr<const MessageTypes> types) {
+  RecordReadOptions reading;
+  // A small limit is meant for the values, and must leave room for the names around them.
+  constexpr std::size_t room_for_names = std::size_t{1} << 20;
+  reading.max_record_bytes =
+      std::clamp(options.decode.limits.max_decoded_bytes, room_for_names, reading.max_record_bytes);
+  auto reader = open_records(std::move(file), head, "", reading);
+  TW_TRY(reader);
+  auto candidates = types->candidates();
+  TW_TRY(candidates);
+  return {std::make_unique<RecordStream>(std::move(*reader), std::move(label), std::move(files),
+                                         options, std::move(types), std::move(*candidates))};
+}
+
+}  // namespace tensorwire::detail::formats

@@ -1,0 +1,1 @@
+set(records records/features.cc records/listing.cc)
