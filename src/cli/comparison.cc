@@ -1,11 +1,11 @@
-#include "cli/comparison.h"
+#include "comparison.h"
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <vector>
 
-#include "cli/print/numbers.h"
+#include "print/numbers.h"
 
 namespace tensorwire::cli {
 namespace {

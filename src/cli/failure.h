@@ -1,7 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <stdexcept>
 #include <string>
+
+#include "tensorwire/error.h"
 
 namespace tensorwire::cli {
 
@@ -20,6 +23,29 @@ class Failure : public std::runtime_error {
 
  private:
   int status_;
+};
+
+[[noreturn]] void refuse_usage(const std::string& message);
+
+/// Ends the command with `what`, followed by the system's words for errno.
+[[noreturn]] void fail_with_errno(const std::string& what);
+
+/// The error's message, with any option named as the command's flag.
+std::string message_of(const Error& error);
+
+/// Counts the bad tensors of a command that goes on to the others.
+class Faults {
+ public:
+  /// Tells the first few. A limit, or want of memory, ends the command instead.
+  void report(const Error& error);
+
+  std::size_t count() const { return count_; }
+
+  /// Gives the exit status.
+  int finish() const;
+
+ private:
+  std::size_t count_ = 0;
 };
 
 }  // namespace tensorwire::cli

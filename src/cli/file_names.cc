@@ -1,8 +1,8 @@
-#include "cli/file_names.h"
+#include "file_names.h"
 
 #include <cctype>
 
-#include "core/text.h"
+#include "tensorwire/text.h"
 
 namespace tensorwire::cli {
 namespace {
@@ -12,13 +12,14 @@ std::string safe_stem(std::string_view name) {
   std::string stem;
   bool after_replacement = false;
   while (!name.empty() && stem.size() < longest) {
-    const detail::model::Character character = detail::model::take_character(name);
-    const char32_t code = character.code;
-    const bool kept = code >= 0x80 ? character.is_printable()
-                                   : std::isalnum(static_cast<int>(code)) != 0 || code == '_' ||
-                                         ((code == '.' || code == '-') && !stem.empty());
-    if (kept && after_replacement && !stem.empty() && code != '.') stem += '_';
-    if (kept) stem += character.bytes;
+    const std::string_view character = first_character(name);
+    name.remove_prefix(character.size());
+    const auto lead = static_cast<unsigned char>(character[0]);
+    const bool kept = lead >= 0x80 ? escaped(character) == character
+                                   : std::isalnum(lead) != 0 || lead == '_' ||
+                                         ((lead == '.' || lead == '-') && !stem.empty());
+    if (kept && after_replacement && !stem.empty() && lead != '.') stem += '_';
+    if (kept) stem += character;
     after_replacement = !kept;
   }
   return stem.empty() ? "tensor" : stem;
@@ -26,14 +27,19 @@ std::string safe_stem(std::string_view name) {
 
 }  // namespace
 
+std::string in_lower_case(std::string text) {
+  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return text;
+}
+
 std::string FileStems::next(std::string_view name) {
   std::string stem = safe_stem(name);
-  const auto [first, is_new] = taken_.emplace(detail::model::lower_case(stem), 1);
+  const auto [first, is_new] = taken_.emplace(in_lower_case(stem), 1);
   if (is_new) return stem;
   std::size_t& number = first->second;
   while (true) {
     std::string numbered = stem + '-' + std::to_string(++number);
-    if (taken_.emplace(detail::model::lower_case(numbered), 1).second) return numbered;
+    if (taken_.emplace(in_lower_case(numbered), 1).second) return numbered;
   }
 }
 

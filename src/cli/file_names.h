@@ -7,6 +7,9 @@
 
 namespace tensorwire::cli {
 
+/// The text with its ASCII letters in lower case.
+std::string in_lower_case(std::string text);
+
 /// Turns any names into stems of file names: one path component each, not hidden, safe in a shell,
 /// and distinct even where a file system ignores case.
 class FileStems {

@@ -1,18 +1,20 @@
-#include "cli/input_file.h"
+#include "input_file.h"
 
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
-#include "cli/failure.h"
-#include "cli/print/output.h"
-#include "model/locate.h"
+#include "failure.h"
+#include "print/output.h"
 
 namespace tensorwire::cli {
 namespace {
 
-// As many as there is memory to keep track of, so that more are refused by name.
+constexpr const char* standard_input = "standard input";
+
+// As many as there is memory to keep track of, so that a file with more gets a clear error.
 std::size_t default_max_tensors() {
   constexpr std::size_t most_for_each = 800;
   auto memory = static_cast<rlim_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
@@ -22,71 +24,119 @@ std::size_t default_max_tensors() {
   return memory / most_for_each;
 }
 
-detail::model::OpenOptions open_options(const ReadArguments& arguments) {
-  detail::model::OpenOptions options;
-  DecodeOptions& decoding = options.weights.decode;
+WeightsStream open_stream(const std::string& file, const WeightsOptions& options) {
+  auto stream = file == "-" ? WeightsStream::open(STDIN_FILENO, standard_input, options)
+                            : WeightsStream::open(file, options);
+  if (!stream && !options.type.empty() && stream.error().code == ErrorCode::not_found &&
+      stream.error().option == Option::type) {
+    refuse_usage(message_of(stream.error()));
+  }
+  return std::move(stream).value();
+}
+
+// The path or name may also be escaped, as a listing prints it.
+Result<std::size_t> find_tensor(const Weights& weights, const std::string& tensor) {
+  auto index = weights.find(tensor);
+  if (index || tensor.find('\\') == std::string::npos) return index;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    const WeightEntry entry = weights.entry(i);
+    if (escaped(entry.path) == tensor) return i;
+    if (escaped(entry.name) == tensor) return weights.find(entry.name);
+  }
+  return index;
+}
+
+}  // namespace
+
+WeightsOptions options_for(const ReadArguments& arguments, const Conversion& conversion) {
+  WeightsOptions options{.include = arguments.include,
+                         .exclude = arguments.exclude,
+                         .type = arguments.type,
+                         .descriptor_set = arguments.descriptor_set};
+  DecodeOptions& decoding = options.decode;
+  decoding.convert_to = conversion.dtype;
+  decoding.out_of_range = conversion.out_of_range;
   decoding.lenient = arguments.lenient;
   decoding.external_data_dir = arguments.data_dir;
   decoding.limits.max_tensors = arguments.max_tensors.value_or(default_max_tensors());
   if (arguments.max_bytes) {
     decoding.limits.max_decoded_bytes = decoding.limits.max_fill_bytes = *arguments.max_bytes;
   }
-  options.schemas = arguments.descriptor_set.empty()
-                        ? detail::model::Schemas::shipped()
-                        : detail::model::Schemas::with_set(arguments.descriptor_set).value();
-  if (arguments.type.empty()) return options;
-  auto type = options.schemas->named(arguments.type);
-  if (!type && type.error().code == ErrorCode::not_found) {
-    throw Failure(type.error().message, bad_usage_status);
-  }
-  options.type = std::move(type).value();
   return options;
 }
 
-}  // namespace
-
-InputFile::InputFile(const ReadArguments& arguments, Wanted wanted, std::optional<DType> dtype)
-    : label_(arguments.file == "-" ? "standard input" : arguments.file) {
-  detail::model::OpenOptions options = open_options(arguments);
-  options.weights.decode.convert_to = dtype;
-  options.weights_only = wanted == Wanted::weights;
-  stream_ = (arguments.file == "-" ? detail::model::DocumentStream::open(
-                                         detail::model::File(dup(STDIN_FILENO)), label_, options)
-                                   : detail::model::DocumentStream::open(arguments.file, options))
-                .value();
-  if (arguments.file != "-") file_ = detail::model::file_named_by(arguments.file).value();
+std::optional<std::string> step_of(const Weights& record) {
+  const auto step = record.metadata().find("step");
+  const bool is_event = step != record.metadata().end() && record.kind() == "tensorflow.Event";
+  return is_event ? std::optional(step->second) : std::nullopt;
 }
 
-DocumentPointer InputFile::with_notes_told(DocumentPointer document) {
-  if (document == nullptr) return document;
-  kind_ = document->kind;
-  for (const std::string& note : document->notes) tell(note);
-  return document;
+Result<Tensor> Chosen::read(const Slice& slice, std::optional<DType> dtype) const {
+  ReadOptions options{.convert_to = dtype};
+  const Shape shape = slice.empty() ? Shape() : weights.entry(index).info.shape;
+  for (const auto& [begin, end] : slice) {
+    // The library refuses a range for an axis that the tensor does not have.
+    const std::size_t axis = options.slice.size();
+    options.slice.push_back({begin, end.value_or(axis < shape.rank() ? shape[axis] : begin)});
+  }
+  Tensor tensor;
+  auto read = weights.read_entry(index, tensor, options);
+  if (!read) return std::move(read).error();
+  return tensor;
+}
+
+InputFile::InputFile(const ReadArguments& arguments, const Conversion& conversion)
+    : file_(arguments.file), stream_(open_stream(file_, options_for(arguments, conversion))) {}
+
+std::string InputFile::stem() const {
+  return file_ == "-" ? "tensor" : std::filesystem::path(file_).stem().native();
+}
+
+std::optional<Weights> InputFile::next() {
+  std::optional<Weights> weights = stream_.next().value();
+  if (weights) take_notes(*weights);
+  return weights;
+}
+
+Weights InputFile::whole() {
+  Weights weights = stream_.rest().value();
+  take_notes(weights);
+  return weights;
+}
+
+void InputFile::take_notes(const Weights& weights) {
+  kind_ = weights.kind();
+  for (const std::string& note : weights.notes()) tell(note);
+}
+
+void InputFile::check_folder(const Weights& weights) const {
+  std::error_code ignored;
+  if (!has_records() && std::filesystem::is_directory(file_, ignored)) weights.keys().value();
 }
 
 Chosen InputFile::choose(const std::optional<std::string>& tensor) {
   if (!tensor) return the_only_tensor();
   if (has_records()) return find_in_records(*tensor);
-  DocumentPointer document = next();
-  const std::size_t index = find_tensor(*document, *tensor).value();
-  return {std::move(document), index};
+  const Weights weights = whole();
+  return {weights, find_tensor(weights, *tensor).value()};
 }
 
 Chosen InputFile::the_only_tensor() {
   std::size_t count = 0;
-  std::size_t attributes = 0;
-  Chosen chosen{};
-  while (const DocumentPointer document = next()) {
-    for (std::size_t i = 0; i < document->size(); ++i) {
-      if (document->origin(i).part == detail::model::Part::component) continue;
-      const bool is_attribute = document->info(i).encoding == Encoding::attribute;
-      if (!is_attribute || count == 0) chosen = {document, i};
+  std::size_t weight_count = 0;
+  std::optional<Chosen> chosen;
+  while (const auto weights = next()) {
+    // What is left of a model that lacks its variables must not pass for its only tensor.
+    if (!has_records()) weights->keys().value();
+    for (std::size_t i = 0; i < weights->size(); ++i) {
+      const Role role = weights->entry(i).role;
+      if (role == Role::component) continue;
+      if (role == Role::weight || count == 0) chosen = {*weights, i};
       ++count;
-      if (is_attribute) ++attributes;
+      if (role == Role::weight) ++weight_count;
     }
   }
-  // Constants in attributes do not make the choice of the only TensorProto doubtful.
-  if (count == 1 || count - attributes == 1) return chosen;
+  if (chosen && (count == 1 || weight_count == 1)) return *chosen;
   refuse("this " + (has_records() ? "TFRecord file" : description()) + " holds " +
          count_text(count, "tensor") +
          (count == 0 ? "" : "; choose one with --tensor, or write all with --all or `extract`"));
@@ -94,54 +144,33 @@ Chosen InputFile::the_only_tensor() {
 
 Chosen InputFile::find_in_records(const std::string& tensor) {
   std::optional<Chosen> found;
-  while (const DocumentPointer document = next()) {
-    const auto index = find_tensor(*document, tensor);
-    if (!index && !document->namesakes(tensor).empty()) throw Exception(index.error());
+  while (const auto record = next()) {
+    const auto index = find_tensor(*record, tensor);
+    if (!index && !record->find_all(tensor).empty()) throw Exception(index.error());
     if (!index) continue;
     if (found) {
       refuse("several records have a tensor named " + escaped(tensor) +
-             "; give --tensor a path, such as " + escaped(found->document->path(found->index)));
+             "; give --tensor a path, such as " + escaped(found->weights.entry(found->index).path));
     }
-    found = {document, *index};
-    if (document->name(*index) != tensor) break;
+    found = {*record, *index};
+    if (record->entry(*index).name != tensor) break;  // a path is unique
   }
   if (!found) refuse_unknown(tensor);
   return *found;
 }
 
-void InputFile::refuse_unknown(const std::string& tensor) const {
-  refuse("no tensor has the path or name " + escaped(tensor) + "; `tensorwire list` shows them");
-}
-
 std::string InputFile::description() const {
   if (!has_records()) return escaped(kind_);
-  const std::string records = count_text(stream_->records_read(), "record");
+  const std::string records = count_text(stream_.records_read(), "record");
   return kind_ == "TFRecord" ? records : records + " of " + escaped(kind_);
 }
 
 void InputFile::refuse(const std::string& message) const {
-  throw Failure(escaped(label_) + ": " + message);
+  throw Failure((file_ == "-" ? standard_input : escaped(file_)) + ": " + message);
 }
 
-Result<std::size_t> find_tensor(const Document& document, const std::string& tensor) {
-  auto index = document.find(tensor);
-  for (std::size_t i = 0; !index && tensor.find('\\') != std::string::npos && i < document.size();
-       ++i) {
-    if (escaped(document.path(i)) == tensor) return i;
-    if (escaped(document.name(i)) == tensor) return document.find(document.name(i));
-  }
-  return index;
-}
-
-detail::model::Allowance check_total_size(const Document& document) {
-  detail::model::Allowance allowance(document.options().limits);
-  for (std::size_t i = 0; i < document.size(); ++i) {
-    if (!document.has_values(i)) continue;
-    // Any other fault is the tensor's own, and is reported when that is read.
-    const auto charged = document.charge(i, document.converted_dtype(i), allowance);
-    if (!charged && charged.error().code == ErrorCode::limit_exceeded) charged.value();
-  }
-  return allowance;
+void InputFile::refuse_unknown(const std::string& tensor) const {
+  refuse("no tensor has the path or name " + escaped(tensor) + "; `tensorwire list` shows them");
 }
 
 }  // namespace tensorwire::cli

@@ -1,47 +1,46 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 
-#include "cli/commands/commands.h"
-#include "model/open.h"
+#include "commands/commands.h"
+#include "tensorwire/weights_stream.h"
 
 namespace tensorwire::cli {
 
-using detail::model::Document;
-using detail::model::DocumentPointer;
+/// The path of a tensor that is the whole of its file.
+inline constexpr std::string_view whole_file = ".";
 
-/// One tensor of a document.
+/// One tensor of a model or a record.
 struct Chosen {
-  DocumentPointer document;
+  Weights weights;
   std::size_t index;
+
+  /// Reads the slice of it, or all of it if the slice is empty.
+  Result<Tensor> read(const Slice& slice = {}, std::optional<DType> dtype = {}) const;
 };
 
-/// A file that a command reads: one document, or one for each record. Its notes are told as they
+/// A file that a command reads: one Weights, or one for each record. Its notes are told as they
 /// come, and its errors end the command.
 class InputFile {
  public:
-  enum class Wanted : bool { everything, weights };
+  /// The conversion's dtype is for the tensors of its kind.
+  explicit InputFile(const ReadArguments& arguments, const Conversion& conversion = {});
 
-  /// `dtype` is for the tensors of its kind.
-  explicit InputFile(const ReadArguments& arguments, Wanted wanted = Wanted::everything,
-                     std::optional<DType> dtype = {});
-
-  bool has_records() const { return stream_->has_records(); }
-
-  /// The file that was read, which a folder or a prefix stands for; empty for standard input.
-  const std::filesystem::path& file() const { return file_; }
+  bool has_records() const { return stream_.has_records(); }
 
   /// What to call a tensor that is the whole file.
-  std::string stem() const { return file_.empty() ? "tensor" : file_.stem().native(); }
+  std::string stem() const;
 
-  /// Null at the end.
-  DocumentPointer next() { return with_notes_told(stream_->next().value()); }
-  DocumentPointer whole() { return with_notes_told(stream_->rest().value()); }
+  /// Gives nothing at the end.
+  std::optional<Weights> next();
+  Weights whole();
 
   /// The tensor that --tensor names, or without that, the only one.
   Chosen choose(const std::optional<std::string>& tensor);
+
+  /// A folder stands for a whole model, so this ends the command if part of that is missing.
+  void check_folder(const Weights& weights) const;
 
   /// Such as "onnx.ModelProto", or "12 records of tensorflow.Example", for what has been read.
   std::string description() const;
@@ -51,20 +50,28 @@ class InputFile {
   [[noreturn]] void refuse_unknown(const std::string& tensor) const;
 
  private:
-  DocumentPointer with_notes_told(DocumentPointer document);
+  void take_notes(const Weights& weights);
   Chosen the_only_tensor();
   Chosen find_in_records(const std::string& tensor);
 
-  std::string label_;
-  std::filesystem::path file_;
-  std::unique_ptr<detail::model::DocumentStream> stream_;
+  std::string file_;
+  WeightsStream stream_;
   std::string kind_ = "TFRecord";
 };
 
-/// The tensor with this path or name, which may be escaped as a listing prints it.
-Result<std::size_t> find_tensor(const Document& document, const std::string& tensor);
+WeightsOptions options_for(const ReadArguments& arguments, const Conversion& conversion = {});
 
-/// Ends the command if all the tensors together pass the limits. Gives what is left of those.
-detail::model::Allowance check_total_size(const Document& document);
+/// The training step of a record, if it is an event.
+std::optional<std::string> step_of(const Weights& record);
+
+/// An entry's name, or its path if it has none.
+inline const std::string& title_of(const WeightEntry& entry) {
+  return entry.name.empty() ? entry.path : entry.name;
+}
+
+/// Whose TensorProto to write an entry as. Hydrosphere's is TensorFlow's, with fewer dtypes.
+inline Dialect output_dialect(const WeightEntry& entry) {
+  return entry.dialect == Dialect::onnx ? Dialect::onnx : Dialect::tensorflow;
+}
 
 }  // namespace tensorwire::cli

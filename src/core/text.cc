@@ -7,7 +7,22 @@
 namespace tensorwire::detail::core {
 namespace {
 
-Character first_character(std::string_view text) {
+// One UTF-8 character, or one byte that starts none.
+struct Character {
+  std::string_view bytes;
+  char32_t code = 0;
+  bool valid = false;
+
+  // Whether a terminal shows it, rather than obeys it.
+  bool is_printable() const {
+    const bool control = code < 0x20 || (code >= 0x7f && code <= 0x9f);
+    const bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    return valid && !control && !reorders;
+  }
+};
+
+// The text must not be empty.
+Character decode_character(std::string_view text) {
   const auto lead = static_cast<std::uint8_t>(text[0]);
   const Character lone_byte{text.substr(0, 1), lead, lead < 0x80};
   const auto size = static_cast<std::size_t>(std::countl_one(lead));
@@ -21,6 +36,12 @@ Character first_character(std::string_view text) {
   const bool overlong = code < (size == 2 ? 0x80U : size == 3 ? 0x800U : 0x10000U);
   if (overlong || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return lone_byte;
   return {text.substr(0, size), code, true};
+}
+
+Character take_character(std::string_view& text) {
+  const Character character = decode_character(text);
+  text.remove_prefix(character.bytes.size());
+  return character;
 }
 
 void append_hex_escape(std::string& out, char letter, std::uint32_t value, int digits) {
@@ -56,18 +77,6 @@ std::string with_escapes(std::string_view text, bool quoting,
 
 }  // namespace
 
-bool Character::is_printable() const {
-  const bool control = code < 0x20 || (code >= 0x7f && code <= 0x9f);
-  const bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  return valid && !control && !reorders;
-}
-
-Character take_character(std::string_view& text) {
-  const Character character = first_character(text);
-  text.remove_prefix(character.bytes.size());
-  return character;
-}
-
 bool is_utf8(std::string_view text) {
   while (!text.empty()) {
     if ((text[0] & 0x80) == 0) {
@@ -79,19 +88,11 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
-std::string escaped(std::string_view text) {
-  return with_escapes(text, false, append_byte_escapes);
-}
-
 std::string printable(std::string_view text) {
   constexpr std::size_t kept_at_each_end = 250;
   if (text.size() <= 2 * kept_at_each_end) return escaped(text);
   return escaped(text.substr(0, kept_at_each_end)) + "..." +
          escaped(text.substr(text.size() - kept_at_each_end));
-}
-
-std::string in_quotes(std::string_view text) {
-  return with_escapes(text, true, append_byte_escapes);
 }
 
 void append_quoted(std::string& out, std::string_view text) {
@@ -110,10 +111,6 @@ void append_quoted(std::string& out, std::string_view text) {
   out += '"';
 }
 
-std::string json_string(std::string_view text) {
-  return with_escapes(text, true, append_json_escape);
-}
-
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   std::ranges::transform(lower, lower.begin(), [](char c) {
@@ -123,3 +120,23 @@ std::string lower_case(std::string_view text) {
 }
 
 }  // namespace tensorwire::detail::core
+
+namespace tensorwire {
+
+std::string escaped(std::string_view text) {
+  return detail::core::with_escapes(text, false, detail::core::append_byte_escapes);
+}
+
+std::string in_quotes(std::string_view text) {
+  return detail::core::with_escapes(text, true, detail::core::append_byte_escapes);
+}
+
+std::string json_string(std::string_view text) {
+  return detail::core::with_escapes(text, true, detail::core::append_json_escape);
+}
+
+std::string_view first_character(std::string_view text) noexcept {
+  return text.empty() ? text : detail::core::decode_character(text).bytes;
+}
+
+}  // namespace tensorwire

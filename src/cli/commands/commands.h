@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "tensorwire/options.h"
 
@@ -14,12 +17,36 @@ struct ReadArguments {
   std::string type;
   std::string descriptor_set;
   std::string data_dir;
+  std::vector<std::string> include;
+  std::vector<std::string> exclude;
   bool lenient = false;
   std::optional<std::size_t> max_bytes;
   std::optional<std::size_t> max_tensors;
 };
 
+/// --dtype and --out-of-range.
+struct Conversion {
+  std::optional<DType> dtype{};
+  OutOfRange out_of_range = OutOfRange::error;
+};
+
+/// One range of --slice. Without an end, it runs to the end of its axis.
+struct OpenRange {
+  std::int64_t begin;
+  std::optional<std::int64_t> end;
+};
+using Slice = std::vector<OpenRange>;
+
+/// --tensor and --slice.
+struct Selection {
+  std::optional<std::string> tensor;
+  Slice slice;
+
+  bool is_given() const { return tensor || !slice.empty(); }
+};
+
 struct ListArguments {
+  bool all = false;
   bool json = false;
   bool checksum = false;
   bool stats = false;
@@ -27,9 +54,10 @@ struct ListArguments {
 
 struct ConvertArguments {
   std::string output;
-  std::optional<std::string> tensor;
+  Selection selection;
   std::optional<std::string> name;
-  std::optional<DType> dtype;
+  std::map<std::string, std::string> metadata;
+  Conversion conversion;
   std::optional<Dialect> dialect;
   Encoding encoding = Encoding::automatic;
   bool npy = false;
@@ -38,7 +66,7 @@ struct ConvertArguments {
 
 struct ExtractArguments {
   std::string folder;
-  std::optional<DType> dtype;
+  Conversion conversion;
   bool force = false;
 };
 
@@ -51,10 +79,9 @@ struct DiffArguments {
 
 // Each gives the exit status, or throws Failure or Exception.
 int run_list(const ReadArguments& reading, const ListArguments& arguments);
-int run_show(const ReadArguments& reading, const std::optional<std::string>& tensor);
+int run_show(const ReadArguments& reading, const Selection& selection);
 int run_convert(const ReadArguments& reading, const ConvertArguments& arguments);
 int run_extract(const ReadArguments& reading, const ExtractArguments& arguments);
 int run_diff(const ReadArguments& reading, const DiffArguments& arguments);
-int run_kernels();
 
 }  // namespace tensorwire::cli

@@ -3,42 +3,81 @@
 #include <string>
 #include <vector>
 
-#include "cli/commands/commands.h"
-#include "cli/comparison.h"
-#include "cli/failure.h"
-#include "cli/input_file.h"
-#include "cli/print/numbers.h"
-#include "cli/print/output.h"
-#include "cli/print/progress.h"
-#include "cli/print/table.h"
-#include "model/keyed_weights.h"
+#include "commands/commands.h"
+#include "comparison.h"
+#include "failure.h"
+#include "input_file.h"
+#include "print/numbers.h"
+#include "print/output.h"
+#include "print/progress.h"
+#include "print/table.h"
 
 namespace tensorwire::cli {
 namespace {
 
-struct Model {
-  explicit Model(const ReadArguments& arguments)
-      : document(InputFile(arguments, InputFile::Wanted::weights).whole()),
-        weights(keyed_weights(*document, detail::model::ObjectGraph::left_out).value()) {
-    detail::model::Allowance allowance(document->options().limits);
-    for (const auto& weight : weights) {
-      document->charge(weight.index, document->info(weight.index).dtype, allowance).value();
+// A weight or an attachment. A weight's dtype and shape are known without reading it.
+struct Comparable {
+  std::string name;
+  std::optional<TensorInfo> known;
+  std::function<Result<SharedTensor>()> read;
+};
+
+std::vector<Comparable> weights_of(const Weights& model) {
+  model.check_limits().value();
+  std::vector<Comparable> weights;
+  for (KeyedWeight& weight : model.keys().value()) {
+    WeightEntry entry = model.entry(weight.index);
+    if (entry.fault) throw Exception(*entry.fault);
+    const auto read = [chosen = Chosen{model, weight.index}]() -> Result<SharedTensor> {
+      return SharedTensor(chosen.read().value());
+    };
+    weights.push_back({std::move(weight.key), std::move(entry.info), read});
+  }
+  return weights;
+}
+
+std::vector<Comparable> attachments_of(const Weights& model, bool with_graph) {
+  std::vector<Comparable> attachments;
+  bool leaves_graph_out = false;
+  for (Attachment& attachment : model.attachments().value()) {
+    if (attachment.is_of_graph && !with_graph) {
+      leaves_graph_out = true;
+    } else {
+      attachments.push_back({std::move(attachment.name), std::nullopt, std::move(attachment.read)});
     }
   }
+  if (leaves_graph_out) tell("note: only one of the two has a graph, so that is not compared");
+  return attachments;
+}
 
-  Tensor read(std::size_t index) const {
-    return document->read(index, document->info(index).dtype, 1).value();
+// Reads a Comparable once, and only if that is needed.
+class Side {
+ public:
+  explicit Side(const Comparable& comparable) : comparable_(comparable) {}
+
+  const SharedTensor& tensor() {
+    if (!tensor_) tensor_ = comparable_.read().value();
+    return *tensor_;
   }
 
-  DocumentPointer document;
-  std::vector<detail::model::KeyedWeight> weights;
+  TensorInfo info() {
+    if (comparable_.known) return *comparable_.known;
+    TensorInfo info;
+    info.dtype = tensor().dtype();
+    info.shape = tensor().shape();
+    return info;
+  }
+
+ private:
+  const Comparable& comparable_;
+  std::optional<SharedTensor> tensor_;
 };
 
 struct Difference {
-  std::string_view name;
+  std::string name;
   const char* kind;
-  const TensorInfo* a;  // null if that model lacks it
-  const TensorInfo* b;
+  std::optional<TensorInfo> a;  // none if that model lacks it
+  std::optional<TensorInfo> b;
   Mismatch mismatch{};
 };
 
@@ -48,8 +87,7 @@ std::string type_text(const TensorInfo& info) {
 
 std::string difference_text(const Difference& difference) {
   const auto& [name, kind, a, b, mismatch] = difference;
-  if (a == nullptr || b == nullptr)
-    return a == nullptr ? "only in B: " + type_text(*b) : "only in A: " + type_text(*a);
+  if (!a || !b) return !a ? "only in B: " + type_text(*b) : "only in A: " + type_text(*a);
   if (mismatch.count == 0)
     return kind + (": " + type_text(*a)) + " in A, " + type_text(*b) + " in B";
   return "values: " + std::to_string(mismatch.count) + " of " +
@@ -59,8 +97,8 @@ std::string difference_text(const Difference& difference) {
 }
 
 std::string difference_json(const Difference& difference) {
-  const auto side = [](const TensorInfo* info) -> std::string {
-    if (info == nullptr) return "null";
+  const auto side = [](const std::optional<TensorInfo>& info) -> std::string {
+    if (!info) return "null";
     JsonObject object;
     object.add("dtype", json_string(to_string(info->dtype)));
     object.add("shape", to_string(info->shape));
@@ -80,75 +118,92 @@ std::string difference_json(const Difference& difference) {
   return row.text();
 }
 
-std::vector<Difference> compare_models(const Model& a, const Model& b,
+std::optional<Difference> compare_pair(const Comparable& a, const Comparable& b,
                                        std::optional<Tolerance> tolerance) {
-  std::map<std::string_view, std::size_t> unmatched;
-  for (const auto& [name, index] : b.weights) unmatched.emplace(name, index);
-  std::vector<Difference> differences;
-  Progress progress("comparing", a.weights.size());
-  for (const auto& [name, index] : a.weights) {
+  Side first(a);
+  Side second(b);
+  const TensorInfo left = first.info();
+  const TensorInfo right = second.info();
+  // An attachment's integers are axes, shapes or the bytes of a file, for which nothing is close.
+  const auto may_be_close = [&](DType dtype) {
+    return a.known ? dtype != DType::string : is_floating(dtype);
+  };
+  if (!may_be_close(left.dtype) || !may_be_close(right.dtype)) tolerance.reset();
+  if (left.shape != right.shape) return Difference{a.name, "shape", left, right};
+  if (left.dtype != right.dtype && !tolerance) return Difference{a.name, "dtype", left, right};
+  const Mismatch mismatch = compare_elements(first.tensor(), second.tensor(), tolerance);
+  if (mismatch.count == 0) return std::nullopt;
+  return Difference{a.name, "values", left, right, mismatch};
+}
+
+// Pairs them by name, and adds to `differences`. Gives the number of names in either.
+std::size_t compare_all(const std::vector<Comparable>& a, const std::vector<Comparable>& b,
+                        std::optional<Tolerance> tolerance, std::vector<Difference>& differences) {
+  std::multimap<std::string_view, const Comparable*> unmatched;
+  for (const Comparable& right : b) unmatched.emplace(right.name, &right);
+  Progress progress("comparing", a.size());
+  for (const Comparable& left : a) {
     progress.advance();
-    const TensorInfo& left = a.document->info(index);
-    const auto partner = unmatched.extract(name);
-    if (partner.empty()) {
-      differences.push_back({name, "only_in_a", &left, nullptr});
+    const auto partner = unmatched.lower_bound(left.name);
+    if (partner == unmatched.end() || partner->first != left.name) {
+      differences.push_back({left.name, "only_in_a", Side(left).info(), std::nullopt});
       continue;
     }
-    const TensorInfo& right = b.document->info(partner.mapped());
-    const bool are_numbers = left.dtype != DType::string && right.dtype != DType::string;
-    if (left.shape != right.shape) {
-      differences.push_back({name, "shape", &left, &right});
-    } else if (left.dtype != right.dtype && !(tolerance && are_numbers)) {
-      differences.push_back({name, "dtype", &left, &right});
-    } else {
-      const Tensor first = a.read(index);
-      const Tensor second = b.read(partner.mapped());
-      const Mismatch mismatch = compare_elements(first, second, tolerance);
-      if (mismatch.count != 0) differences.push_back({name, "values", &left, &right, mismatch});
+    if (auto found = compare_pair(left, *partner->second, tolerance)) {
+      differences.push_back(std::move(*found));
     }
+    unmatched.erase(partner);
   }
-  for (const auto& [name, index] : unmatched) {
-    differences.push_back({name, "only_in_b", nullptr, &b.document->info(index)});
+  for (const auto& [name, right] : unmatched) {
+    differences.push_back({right->name, "only_in_b", std::nullopt, Side(*right).info()});
   }
-  return differences;
+  return a.size() + unmatched.size();
 }
 
 }  // namespace
 
 int run_diff(const ReadArguments& reading, const DiffArguments& arguments) {
   if (reading.file == "-" && arguments.other == "-") {
-    throw Failure("only one of the two can be standard input", bad_usage_status);
+    refuse_usage("only one of the two can be standard input");
   }
   ReadArguments other = reading;
   other.file = arguments.other;
-  Model a(reading);
-  Model b(other);
+  const Weights a = InputFile(reading).whole();
+  const Weights b = InputFile(other).whole();
+  std::vector<Comparable> left = weights_of(a);
+  std::vector<Comparable> right = weights_of(b);
   // A file that is one tensor gives it no name to go by.
-  if (a.weights.size() == 1 && b.weights.size() == 1) {
-    if (a.weights[0].key == ".") a.weights[0].key = b.weights[0].key;
-    if (b.weights[0].key == ".") b.weights[0].key = a.weights[0].key;
+  if (left.size() == 1 && right.size() == 1) {
+    if (left[0].name == whole_file) left[0].name = right[0].name;
+    if (right[0].name == whole_file) right[0].name = left[0].name;
   }
   std::optional<Tolerance> tolerance;
-  if (arguments.atol || arguments.rtol)
+  if (arguments.atol || arguments.rtol) {
     tolerance = {arguments.atol.value_or(0), arguments.rtol.value_or(0)};
-  const std::vector<Difference> differences = compare_models(a, b, tolerance);
-
-  Table table;
-  std::size_t names = a.weights.size();
-  for (const Difference& difference : differences) {
-    if (difference.a == nullptr) ++names;
-    if (arguments.json) {
-      print((&difference == differences.data() ? "[\n  " : ",\n  ") + difference_json(difference));
-    } else {
-      table.add({escaped(difference.name), difference_text(difference)});
-    }
   }
-  table.flush();
+
+  std::vector<Difference> differences;
+  const std::size_t tensors = compare_all(left, right, tolerance, differences);
+  const bool with_graph = a.is_message() && b.is_message();
+  const std::size_t others = compare_all(attachments_of(a, with_graph),
+                                         attachments_of(b, with_graph), tolerance, differences);
+  if (tensors + others == 0) throw Failure("neither has a tensor, so there is nothing to compare");
+
   if (arguments.json) {
+    for (const Difference& difference : differences) {
+      print((&difference == differences.data() ? "[\n  " : ",\n  ") + difference_json(difference));
+    }
     print(differences.empty() ? "[]\n" : "\n]\n");
   } else {
-    print(count_text(names, "tensor") + ": " + std::to_string(names - differences.size()) +
-          " equal, " + std::to_string(differences.size()) + " different\n");
+    Table table;
+    for (const Difference& difference : differences) {
+      table.add({escaped(difference.name), difference_text(difference)});
+    }
+    table.flush();
+    print(count_text(tensors, "tensor") +
+          (others == 0 ? "" : " and " + count_text(others, "other part")) + ": " +
+          std::to_string(tensors + others - differences.size()) + " equal, " +
+          std::to_string(differences.size()) + " different\n");
   }
   return differences.empty() ? success_status : different_status;
 }

@@ -1,85 +1,110 @@
 #include <string>
+#include <utility>
 
-#include "cli/commands/commands.h"
-#include "cli/failure.h"
-#include "cli/faults.h"
-#include "cli/input_file.h"
-#include "cli/print/output.h"
-#include "cli/print/statistics.h"
-#include "cli/print/value_layout.h"
+#include "commands/commands.h"
+#include "failure.h"
+#include "input_file.h"
+#include "print/output.h"
+#include "print/statistics.h"
+#include "print/table.h"
+#include "print/value_layout.h"
 
 namespace tensorwire::cli {
 namespace {
 
 class Showing {
  public:
-  void add_all(const Document& document) {
-    bool has_values = !document.text;
-    for (std::size_t i = 0; i < document.size(); ++i) {
-      has_values = has_values || document.has_values(i) || document.is_bad(i);
+  /// A curve has a line for each scalar of an event, with its step and its value.
+  explicit Showing(bool draws_curve) : draws_curve_(draws_curve) {}
+
+  void add_all(const Weights& weights) {
+    bool has_values = !weights.is_message();
+    for (std::size_t i = 0; i < weights.size() && !has_values; ++i) {
+      const WeightEntry entry = weights.entry(i);
+      has_values = entry.has_values || entry.fault;
     }
     if (!has_values) {
-      const auto text = document.text();
-      if (!text) throw Exception(document.about_file(text.error()));
-      return add_paragraph("# " + escaped(document.kind) + '\n' + *text);
+      return add_paragraph("# " + escaped(weights.kind()) + '\n' + weights.text().value());
     }
-    check_total_size(document);
-    for (std::size_t i = 0; i < document.size(); ++i) {
-      if (document.has_values(i) || document.is_bad(i)) {
-        add(document, i);
+    weights.check_limits().value();
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      const WeightEntry entry = weights.entry(i);
+      if (entry.has_values || entry.fault) {
+        add({weights, i}, {});
       } else {
-        add_paragraph(heading_of(document, i) + "(no plain values)\n");
+        add_paragraph(heading_of(entry, entry.info.shape) + "\n(no plain values)\n");
       }
     }
   }
 
-  void add(const Document& document, std::size_t index) {
-    const auto tensor = document.read(index, document.info(index).dtype, 1);
+  void add(const Chosen& chosen, const Slice& slice) {
+    const auto tensor = chosen.read(slice);
     if (!tensor) return faults_.report(tensor.error());
-    add_paragraph(heading_of(document, index) + values_text(*tensor) + '\n' +
+    const WeightEntry entry = chosen.weights.entry(chosen.index);
+    const std::optional<std::string> step = step_of(chosen.weights);
+    if (step && draws_curve_ && tensor->shape().rank() == 0) {
+      if (std::exchange(is_first_, false)) curve_.add({"step", escaped(title_of(entry))});
+      return curve_.add({*step, values_text(*tensor)});
+    }
+    add_paragraph(heading_of(entry, tensor->shape()) + (step ? "  step " + *step : "") +
+                  (slice.empty() ? "" : " of " + to_string(entry.info.shape)) + '\n' +
+                  values_text(*tensor) + '\n' +
                   (tensor->shape().element_count() == 0 ? "" : statistics_text(*tensor) + '\n'));
   }
 
   bool is_empty() const { return is_first_ && faults_.count() == 0; }
-  int finish() const { return faults_.finish(); }
+  void flush() { curve_.flush(); }
+
+  int finish() {
+    flush();
+    return faults_.finish();
+  }
 
  private:
-  static std::string heading_of(const Document& document, std::size_t index) {
-    const std::string path = document.path(index);
-    const std::string name = document.name(index);
-    std::string heading = path == "." ? "" : escaped(path) + "  ";
-    if (!name.empty() && name != path) heading += escaped(name) + "  ";
-    const TensorInfo& info = document.info(index);
-    return heading.append(to_string(info.dtype)) + ' ' + to_string(info.shape) + '\n';
+  static std::string heading_of(const WeightEntry& entry, const Shape& shape) {
+    std::string heading = entry.path == whole_file ? "" : escaped(entry.path) + "  ";
+    if (!entry.name.empty() && entry.name != entry.path) heading += escaped(entry.name) + "  ";
+    return heading.append(to_string(entry.info.dtype)) + ' ' + to_string(shape);
   }
 
   void add_paragraph(const std::string& text) {
+    flush();
     if (!std::exchange(is_first_, false)) print("\n");
     print(text);
   }
 
+  bool draws_curve_;
+  Table curve_;
   Faults faults_;
   bool is_first_ = true;
 };
 
 }  // namespace
 
-int run_show(const ReadArguments& reading, const std::optional<std::string>& tensor) {
+int run_show(const ReadArguments& reading, const Selection& selection) {
   InputFile input(reading);
-  Showing showing;
-  if (tensor && (!input.has_records() || tensor->starts_with("record["))) {
-    const Chosen chosen = input.choose(tensor);
-    showing.add(*chosen.document, chosen.index);
-    return showing.finish();
-  }
-  while (const DocumentPointer document = input.next()) {
-    if (!tensor) {
-      showing.add_all(*document);
-    } else {
-      for (const std::size_t index : document->namesakes(*tensor)) showing.add(*document, index);
+  const auto& [tensor, slice] = selection;
+  const bool of_every_record = tensor && input.has_records() && !tensor->starts_with("record[");
+  Showing showing(of_every_record);
+  if (!selection.is_given()) {
+    while (const auto weights = input.next()) {
+      showing.add_all(*weights);
+      input.check_folder(*weights);
     }
+  } else if (of_every_record) {
+    try {
+      while (const auto record = input.next()) {
+        for (const std::size_t index : record->find_all(*tensor))
+          showing.add({*record, index}, slice);
+      }
+    } catch (const Exception&) {
+      showing.flush();
+      throw;
+    }
+    if (showing.is_empty()) input.refuse_unknown(*tensor);
+  } else {
+    showing.add(input.choose(tensor), slice);
   }
-  if (tensor && showing.is_empty()) input.refuse_unknown(*tensor);
   return showing.finish();
 }
 

@@ -1,4 +1,4 @@
-#include "cli/print/numbers.h"
+#include "print/numbers.h"
 
 #include <charconv>
 #include <cmath>
@@ -9,8 +9,6 @@
 namespace tensorwire::cli {
 namespace {
 
-bool is_floating(DType dtype) { return to_string(dtype).find("float") != std::string_view::npos; }
-
 template <class... Format>
 std::string digits_of(Format... format) {
   char text[64];
@@ -18,6 +16,8 @@ std::string digits_of(Format... format) {
 }
 
 }  // namespace
+
+bool is_floating(DType dtype) { return to_string(dtype).find("float") != std::string_view::npos; }
 
 DType plain_dtype(DType dtype) {
   const bool lacking = dtype == DType::bfloat16 || storage_dtype(dtype) != dtype;

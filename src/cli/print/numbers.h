@@ -10,6 +10,8 @@
 // Elements of any numeric dtype, through the few types that hold them all exactly.
 namespace tensorwire::cli {
 
+bool is_floating(DType dtype);
+
 /// The nearest dtype that NumPy has, which holds every value: float32 for bfloat16, int8 for int4.
 DType plain_dtype(DType dtype);
 

@@ -1,47 +1,25 @@
-#include "cli/print/output.h"
+#include "print/output.h"
 
 #include <cstdio>
 
-#include "cli/print/progress.h"
-#include "io/file.h"
+#include "failure.h"
+#include "print/progress.h"
 
 namespace tensorwire::cli {
 namespace {
 
-void check_output(bool written) {
-  if (!written) throw Exception(detail::model::system_error("write to standard output"));
-}
-
-std::string_view flag_of(Option option) {
-  switch (option) {
-    case Option::none: break;
-    case Option::lenient: return "--lenient";
-    case Option::convert_to: return "--dtype";
-    case Option::out_of_range: return "--out-of-range";
-    case Option::max_decoded_bytes:
-    case Option::max_fill_bytes:
-    case Option::max_record_bytes: return "--max-bytes";
-    case Option::max_depth: return "the limit on nesting";
-    case Option::max_tensors: return "--max-tensors";
-    case Option::external_data_dir: return "--data-dir";
-    case Option::type: return "--type";
-    case Option::descriptor_set: return "--descriptor-set";
-    case Option::exclude: return "--exclude";
-    case Option::convert: return "--convert";
-  }
-  return "";
+void check_written(bool written) {
+  if (!written) fail_with_errno("cannot write to standard output");
 }
 
 }  // namespace
 
-std::string message_of(const Error& error) { return error.message_with(flag_of(error.option)); }
-
 void print(std::string_view text) {
   Progress::erase();
-  check_output(text.empty() || std::fwrite(text.data(), 1, text.size(), stdout) == text.size());
+  check_written(text.empty() || std::fwrite(text.data(), 1, text.size(), stdout) == text.size());
 }
 
-void flush_output() { check_output(std::fflush(stdout) == 0); }
+void flush_output() { check_written(std::fflush(stdout) == 0); }
 
 void tell(std::string_view message) {
   Progress::erase();

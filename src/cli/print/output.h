@@ -1,29 +1,28 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
-#include "core/text.h"
-#include "tensorwire/error.h"
+#include "tensorwire/text.h"
 
 namespace tensorwire::cli {
 
-using detail::model::escaped;
-using detail::model::json_string;
-
-/// Writes to standard output. This and flush_output throw Exception if that fails.
+/// Writes to standard output. This and flush_output throw Failure if that fails.
 void print(std::string_view text);
 void flush_output();
-
-/// The error's message, with any option named as the command's flag.
-std::string message_of(const Error& error);
 
 /// Writes a line to standard error, after the command's name.
 void tell(std::string_view message);
 
 /// Says how many tensors a command left out, if any, for having no plain values.
 void tell_skipped(std::size_t count);
+
+/// The sizes that a file claims may add up to more than a size_t holds, so the sum stops there.
+inline std::size_t sum_of_sizes(std::size_t a, std::size_t b) {
+  return a + b < a ? SIZE_MAX : a + b;
+}
 
 /// Such as "12 B" or "1.5 MiB".
 std::string size_text(std::size_t bytes);

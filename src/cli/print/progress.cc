@@ -1,4 +1,4 @@
-#include "cli/print/progress.h"
+#include "print/progress.h"
 
 #include <unistd.h>
 
@@ -28,6 +28,15 @@ void Progress::advance() {
   if (total_ != 0) line += " of " + std::to_string(total_);
   std::fputs(line.c_str(), stderr);
   progress_is_shown = true;
+}
+
+OnProgress Progress::listener() {
+  return [this](std::size_t done, std::size_t total) {
+    begun_ = done;
+    total_ = total;
+    if (done < total) advance();
+    return Result<void>();
+  };
 }
 
 void Progress::erase() {

@@ -4,19 +4,24 @@
 #include <cstddef>
 #include <string_view>
 
+#include "tensorwire/save_weights.h"
+
 namespace tensorwire::cli {
 
 /// Keeps one line of standard error up to date, if that is a terminal. Any other output erases it.
 class Progress {
  public:
   /// `total` is 0 if it is not known.
-  Progress(std::string_view verb, std::size_t total);
+  explicit Progress(std::string_view verb, std::size_t total = 0);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
   /// Says that work on the next tensor begins.
   void advance();
+
+  /// Shows the progress that the library reports. It must not outlive this object.
+  OnProgress listener();
 
   /// Erases the line, if one is shown.
   static void erase();

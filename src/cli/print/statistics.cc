@@ -1,4 +1,4 @@
-#include "cli/print/statistics.h"
+#include "print/statistics.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include <limits>
 #include <span>
 
-#include "cli/print/numbers.h"
+#include "print/numbers.h"
 
 namespace tensorwire::cli {
 namespace {

@@ -1,8 +1,8 @@
-#include "cli/print/table.h"
+#include "print/table.h"
 
 #include <algorithm>
 
-#include "cli/print/output.h"
+#include "print/output.h"
 
 namespace tensorwire::cli {
 

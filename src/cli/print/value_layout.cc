@@ -1,12 +1,12 @@
-#include "cli/print/value_layout.h"
+#include "print/value_layout.h"
 
 #include <algorithm>
 #include <cstddef>
 #include <vector>
 
-#include "cli/print/numbers.h"
-#include "cli/print/table.h"
-#include "core/text.h"
+#include "print/numbers.h"
+#include "print/table.h"
+#include "tensorwire/text.h"
 
 namespace tensorwire::cli {
 namespace {
@@ -24,9 +24,8 @@ std::string element_text(const TensorView& tensor, std::size_t index) {
   const std::string_view text = tensor.strings().value()[index];
   std::string_view rest = text;
   while (!rest.empty() && text.size() - rest.size() < longest_shown)
-    detail::model::take_character(rest);
-  return detail::model::in_quotes(text.substr(0, text.size() - rest.size())) +
-         (rest.empty() ? "" : "...");
+    rest.remove_prefix(first_character(rest).size());
+  return in_quotes(text.substr(0, text.size() - rest.size())) + (rest.empty() ? "" : "...");
 }
 
 class ValueLayout {
