@@ -1,6 +1,7 @@
 tensorwire_test_program(cli_tests
-  SOURCES command.cc conformance_test.cc convert_test.cc extract_test.cc input_test.cc
-    faults_test.cc listing_test.cc models_test.cc records_test.cc usage_test.cc
+  SOURCES command.cc conformance_test.cc convert_test.cc defaults_test.cc extract_test.cc
+    faults_test.cc input_test.cc listing_test.cc models_test.cc parts_test.cc
+    records_test.cc usage_test.cc
   LIBRARIES tensorwire::weights tensorwire::records protobuf::libprotobuf)
 add_dependencies(cli_tests tensorwire_cli)
 target_compile_definitions(cli_tests PRIVATE CLI_PROGRAM="$<TARGET_FILE:tensorwire_cli>")
@@ -17,5 +18,7 @@ foreach(type_from Detection ShippedSchema DescriptorSet)
     endif()
   endforeach()
 endforeach()
-add_test(NAME cli.StreamCorpus COMMAND cli_tests --gtest_filter=StreamCorpus.*)
-set_tests_properties(cli.StreamCorpus PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED" LABELS exhaustive)
+foreach(corpus StreamCorpus LargeDefaultsCorpus)
+  add_test(NAME cli.${corpus} COMMAND cli_tests --gtest_filter=${corpus}.*)
+  set_tests_properties(cli.${corpus} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED" LABELS exhaustive)
+endforeach()

@@ -23,6 +23,9 @@ Outcome run_command(const Arguments& arguments, const Surroundings& surroundings
 
   Arguments words = arguments;
   words.insert(words.begin(), CLI_PROGRAM);
+  if (!surroundings.shell.empty()) {
+    words.insert(words.begin(), {"/bin/sh", "-ec", surroundings.shell + R"(; exec "$0" "$@")"});
+  }
   std::vector<char*> argv;
   for (std::string& word : words) argv.push_back(word.data());
   argv.push_back(nullptr);

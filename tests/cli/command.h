@@ -19,6 +19,7 @@ struct Surroundings {
   std::string output{};    // a file for standard output; if empty, it is captured
   std::string errors{};    // likewise
   std::string variable{};  // NAME=value
+  std::string shell{};     // what a shell runs first, such as "umask 022"
 };
 
 struct Outcome {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/command.h"
-#include "tensorwire/tensorwire.h"
+#include "tensorwire/weights.h"
 
 namespace tensorwire::test {
 namespace {
@@ -26,10 +26,35 @@ TEST_F(List, PrintsATable) {
                  "dtype: DT_UINT8 tensor_shape { dim { size: 9 } } tensor_content: '123456789'") +
       const_node("list", "dtype: DT_VARIANT");
   EXPECT_EQ(run_on("list", graph, {"--checksum"}).out,
-            "path                          dtype    shape  encoding  size  crc32     name\n"
-            "node[0].attr[\"value\"].tensor  uint8    [9]    raw       9 B   cbf43926  größe\n"
-            "node[1].attr[\"value\"].tensor  variant  []     typed     -     -         list\n"
+            "name   dtype    shape  encoding  size  crc32     path\n"
+            "größe  uint8    [9]    raw       9 B   cbf43926  node[0].attr[\"value\"].tensor\n"
+            "list   variant  []     typed     -     -         node[1].attr[\"value\"].tensor\n"
             "tensorflow.GraphDef: 2 tensors, 9 B\n");
+}
+
+TEST_F(List, ShowsEachWeightOnceAndTheRestOnRequest) {
+  const std::string model = project_file("tests/data/weights/checkpoint/keras3_export");
+  const auto count = [](const std::string& text, const std::string& words) {
+    std::size_t found = 0;
+    for (std::size_t at = 0; (at = text.find(words, at)) != std::string::npos; ++at) ++found;
+    return found;
+  };
+  const Outcome weights = run_command({"list", model});
+  EXPECT_TRUE(prints(weights, "; --all shows "));
+  EXPECT_EQ(count(weights.out, "\nsequential/dense/bias "), 1U);
+  EXPECT_EQ(count(weights.out, "\n"), load_weights(model)->size() + 2);
+  const std::string all = run_command({"list", model, "--all"}).out;
+  EXPECT_EQ(count(all, "\n"), open_weights(model)->size() + 2);
+  EXPECT_NE(count(all, " bookkeeping "), 0U);
+  EXPECT_EQ(count(run_command({"list", model, "--json"}).out, "\"path\""),
+            open_weights(model)->size());
+}
+
+TEST_F(List, ABadTensorKeepsItsDTypeAndShape) {
+  const std::string index = project_file("tests/data/defaults/index_alone/c.index");
+  const Outcome outcome = run_command({"list", index, "--checksum"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_NE(outcome.out.find("float32  [7,3]  BAD"), std::string::npos) << outcome;
 }
 
 TEST_F(List, PrintsJson) {

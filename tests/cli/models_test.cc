@@ -37,7 +37,7 @@ TEST_F(Models, StatsCoverFiniteValuesAndCountTheOthers) {
   const std::string model = with("m.npz", {1.5, -2, NAN, INFINITY, -INFINITY, 6.5});
   EXPECT_TRUE(prints(run_command({"list", model, "--stats", "--json"}),
                      R"("min": -2, "max": 6.5, "mean": 2, "nan": 1, "inf": 2})"));
-  EXPECT_TRUE(prints(run_command({"list", model, "--stats"}), "-2   6.5  2     1    2    w\n"));
+  EXPECT_TRUE(prints(run_command({"list", model, "--stats"}), "-2   6.5  2     1    2\n"));
   EXPECT_TRUE(
       prints(run_command({"list", with("e.npz", {}), "--stats", "--json"}), R"("min": null)"));
 }
@@ -62,17 +62,45 @@ TEST_F(Models, ConvertWritesEveryWeightInEachFormat) {
   EXPECT_FALSE(exists(folder_ / "s.safetensors"));
 }
 
-TEST_F(Models, ADTypeTouchesItsOwnKindAndWarnsOfOverflow) {
+TEST_F(Models, ADTypeTouchesItsOwnKindAndRefusesOverflowUnlessTold) {
   const std::string model = with("m.npz", {1, 1e6, -1e6, INFINITY});
-  const Outcome outcome =
-      run_command({"convert", model, folder_ / "half.safetensors", "--dtype", "float16"});
-  EXPECT_TRUE(prints(outcome));
-  EXPECT_EQ(outcome.err, "tensorwire: warning: w: 2 finite values became infinite as float16\n");
-  EXPECT_EQ(open_weights(folder_ / "half.safetensors").value().read("steps").value().dtype(),
-            DType::int64);
-  EXPECT_EQ(
-      run_command({"convert", model, folder_ / "brain.safetensors", "--dtype", "bfloat16"}).err,
-      "");
+  const std::string half = folder_ / "half.safetensors";
+  EXPECT_TRUE(refuses(run_command({"convert", model, half, "--dtype=float16"}), "--out-of-range"));
+  EXPECT_FALSE(exists(folder_ / "half.safetensors"));
+  for (const auto& [rule, values] :
+       {std::pair{"--out-of-range=clamp", "[     1  65504 -65504    inf]"},
+        {"--out-of-range=round", "[   1  inf -inf  inf]"}}) {
+    ASSERT_TRUE(prints(run_command({"convert", model, half, "--dtype=float16", rule})));
+    EXPECT_TRUE(prints(run_command({"show", half, "--tensor", "w"}), values));
+    EXPECT_EQ(open_weights(half)->read("steps")->dtype(), DType::int64);
+    const std::string one = folder_ / "w.npy";
+    ASSERT_TRUE(
+        prints(run_command({"convert", model, one, "--tensor=w", "--dtype=float16", rule})));
+    EXPECT_TRUE(prints(run_command({"show", one}), values));
+    ASSERT_TRUE(prints(
+        run_command({"extract", model, folder_ / "out", "--force", "--dtype=float16", rule})));
+    EXPECT_EQ(file_content(folder_ / "out/w.npy"), file_content(one));
+  }
+}
+
+TEST_F(Models, DiffComparesWhatIsNoWeightToo) {
+  const auto graph = [&](const std::string& name, const std::string& axis,
+                         const std::string& scale) {
+    return folder_.write(name, const_node("axis", "dtype: DT_INT32 int_val: " + axis) +
+                                   const_node("scale", "dtype: DT_FLOAT float_val: " + scale));
+  };
+  const std::string a = graph("a", "0", "0.5");
+  EXPECT_TRUE(prints(run_command({"diff", a, graph("b", "0", "0.5")}), " 0 different"));
+  EXPECT_TRUE(differs(run_command({"diff", a, graph("b", "1", "0.5")}), "axis"));
+  EXPECT_TRUE(differs(run_command({"diff", a, graph("b", "0", "0.75")}), "scale"));
+  EXPECT_TRUE(prints(run_command({"diff", a, graph("b", "0", "0.75"), "--atol=0.25"})));
+  // No tolerance makes two vocabularies equal.
+  const auto assets = project_file("tests/data/defaults/assets");
+  EXPECT_TRUE(differs(run_command({"diff", assets / "a", assets / "b", "--atol=1000"}), "assets/"));
+  EXPECT_TRUE(prints(run_command({"diff", assets / "a", assets / "a"}), "other part"));
+  EXPECT_TRUE(refuses(
+      run_command({"diff", folder_.write("empty.tfrecord", ""), folder_ / "empty.tfrecord"}),
+      "nothing to compare"));
 }
 
 TEST_F(Models, DiffSaysHowModelsDiffer) {

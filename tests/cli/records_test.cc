@@ -56,7 +56,8 @@ TEST_F(Records, ACutFileGivesItsGoodRecordsAndThenAnError) {
 }
 
 TEST_F(Records, ARecordThatIsNoMessageHidesNoOther) {
-  const Outcome outcome = run_command({"list", file_of({example(7), "\x0a\x7f", example(9)})});
+  const Outcome outcome =
+      run_command({"list", file_of({example(7), "\x0a\x7f", example(9)}), "--all"});
   EXPECT_EQ(outcome.status, 1);
   EXPECT_NE(outcome.out.find("record[2]"), std::string::npos);
   EXPECT_NE(outcome.err.find("record[1]"), std::string::npos) << outcome;
