@@ -4,13 +4,13 @@
 #include <vector>
 
 #include "commands/commands.h"
-#include "comparison.h"
 #include "failure.h"
 #include "input_file.h"
 #include "print/numbers.h"
 #include "print/output.h"
 #include "print/progress.h"
 #include "print/table.h"
+#include "tensorwire/statistics.h"
 
 namespace tensorwire::cli {
 namespace {
@@ -131,7 +131,8 @@ std::optional<Difference> compare_pair(const Comparable& a, const Comparable& b,
   if (!may_be_close(left.dtype) || !may_be_close(right.dtype)) tolerance.reset();
   if (left.shape != right.shape) return Difference{a.name, "shape", left, right};
   if (left.dtype != right.dtype && !tolerance) return Difference{a.name, "dtype", left, right};
-  const Mismatch mismatch = compare_elements(first.tensor(), second.tensor(), tolerance);
+  const Mismatch mismatch =
+      compare(first.tensor().view(), second.tensor().view(), tolerance).value();
   if (mismatch.count == 0) return std::nullopt;
   return Difference{a.name, "values", left, right, mismatch};
 }

@@ -4,13 +4,25 @@
 #include "commands/commands.h"
 #include "failure.h"
 #include "input_file.h"
+#include "print/numbers.h"
 #include "print/output.h"
-#include "print/statistics.h"
 #include "print/table.h"
 #include "print/value_layout.h"
 
 namespace tensorwire::cli {
 namespace {
+
+// One line about a tensor that has elements.
+std::string statistics_text(const TensorView& tensor) {
+  const DType dtype = tensor.dtype();
+  const auto [range, nans, infinities] = summarize(tensor, Infinities::included).value();
+  const bool is_complex = dtype == DType::complex64 || dtype == DType::complex128;
+  std::string text = dtype == DType::string ? "length: " : is_complex ? "magnitude: " : "";
+  text += range ? "min " + bound_text(range->min, dtype) + "  max " +
+                      bound_text(range->max, dtype) + "  mean " + mean_text(range->mean)
+                : "min nan  max nan  mean nan";
+  return text + "  NaN " + std::to_string(nans);
+}
 
 class Showing {
  public:

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "print/numbers.h"
+
 namespace tensorwire::cli {
 namespace {
 
@@ -32,7 +34,7 @@ std::uint32_t extend_checksum(uLong crc, const TensorView& tensor) {
 void Findings::add(const TensorView& tensor) {
   if (wanted_->checksum) checksum_ = extend_checksum(checksum_.value_or(0), tensor);
   if (!wanted_->stats || tensor.dtype() == DType::string) return;
-  const Summary more = summarise(tensor, Infinities::left_out);
+  const Summary more = summarize(tensor).value();
   const std::size_t finite = tensor.shape().element_count() - more.nans - more.infinities;
   Summary& all = summary_ ? *summary_ : summary_.emplace();
   all.nans += more.nans;

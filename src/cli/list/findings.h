@@ -8,7 +8,7 @@
 
 #include "commands/commands.h"
 #include "print/output.h"
-#include "print/statistics.h"
+#include "tensorwire/statistics.h"
 
 namespace tensorwire::cli {
 

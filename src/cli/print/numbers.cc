@@ -24,32 +24,6 @@ DType plain_dtype(DType dtype) {
   return lacking && is_floating(dtype) ? DType::float32 : storage_dtype(dtype);
 }
 
-Tensor widen(const TensorView& tensor, std::size_t first, std::size_t count) {
-  const DType dtype = tensor.dtype();
-  const std::size_t size = element_size(dtype);
-  const Bytes bytes = tensor.bytes().subspan(first * size, count * size);
-  const auto as = [&](DType type) {
-    return TensorView::of(type, {bytes.size() / element_size(type)}, bytes).value();
-  };
-  switch (dtype) {
-    case DType::boolean: return convert(as(dtype), DType::uint64).value();
-    case DType::uint64:
-    case DType::complex128: return to_tensor(as(dtype)).value();
-    case DType::complex64: {
-      const Tensor parts = convert(as(DType::float32), DType::float64).value();
-      return to_tensor(TensorView::of(DType::complex128, {count}, parts.bytes()).value()).value();
-    }
-    default: return convert(as(dtype), is_floating(dtype) ? DType::float64 : DType::int64).value();
-  }
-}
-
-std::string number_text(std::int64_t value, DType /*dtype*/) { return std::to_string(value); }
-
-std::string number_text(std::uint64_t value, DType dtype) {
-  if (dtype == DType::boolean) return value != 0 ? "true" : "false";
-  return std::to_string(value);
-}
-
 std::string number_text(double value, DType dtype) {
   if (std::isnan(value)) return "nan";
   switch (dtype) {
@@ -61,10 +35,34 @@ std::string number_text(double value, DType dtype) {
   }
 }
 
-std::string number_text(std::complex<double> value, DType dtype) {
-  const std::string imaginary = number_text(value.imag(), dtype);
-  return number_text(value.real(), dtype) + (imaginary.starts_with('-') ? "" : "+") + imaginary +
-         'j';
+std::string number_text(const TensorView& tensor, std::size_t index) {
+  const DType dtype = tensor.dtype();
+  const Bytes bytes = tensor.bytes().subspan(index * element_size(dtype), element_size(dtype));
+  const auto view_as = [&](DType type) {
+    return TensorView::of(type, {bytes.size() / element_size(type)}, bytes).value();
+  };
+  const bool is_complex = dtype == DType::complex64 || dtype == DType::complex128;
+  // The least of one integer is that integer, exactly.
+  if (!is_complex && !is_floating(dtype))
+    return bound_text(summarize(view_as(dtype)).value().range->min, dtype);
+
+  const DType part = dtype == DType::complex64 ? DType::float32 : DType::float64;
+  const Tensor wide = convert(view_as(is_complex ? part : dtype), DType::float64).value();
+  const std::span<const double> parts = wide.values<double>().value();
+  if (!is_complex) return number_text(parts[0], dtype);
+  const std::string imaginary = number_text(parts[1], dtype);
+  return number_text(parts[0], dtype) + (imaginary.starts_with('-') ? "" : "+") + imaginary + 'j';
+}
+
+std::string bound_text(const Summary::Number& bound, DType dtype) {
+  if (const auto* real = std::get_if<double>(&bound)) return number_text(*real, dtype);
+  std::string digits = std::visit([](auto value) { return std::to_string(value); }, bound);
+  if (dtype == DType::boolean) return digits == "0" ? "false" : "true";
+  return digits;
+}
+
+std::string mean_text(double mean) {
+  return std::isnan(mean) ? "nan" : digits_of(mean, std::chars_format::general, 7);
 }
 
 }  // namespace tensorwire::cli

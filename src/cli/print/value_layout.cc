@@ -16,10 +16,7 @@ constexpr std::size_t edge_items = 3;
 constexpr std::size_t line_width = 75;
 
 std::string element_text(const TensorView& tensor, std::size_t index) {
-  if (tensor.dtype() != DType::string) {
-    return visit_wide(widen(tensor, index, 1),
-                      [&](auto values) { return number_text(values[0], tensor.dtype()); });
-  }
+  if (tensor.dtype() != DType::string) return number_text(tensor, index);
   constexpr std::size_t longest_shown = 200;
   const std::string_view text = tensor.strings().value()[index];
   std::string_view rest = text;
