@@ -129,11 +129,11 @@ Chosen InputFile::the_only_tensor() {
     // What is left of a model that lacks its variables must not pass for its only tensor.
     if (!has_records()) weights->keys().value();
     for (std::size_t i = 0; i < weights->size(); ++i) {
-      const Role role = weights->entry(i).role;
-      if (role == Role::component) continue;
-      if (role == Role::weight || count == 0) chosen = {*weights, i};
+      const WeightRole role = weights->entry(i).role;
+      if (role == WeightRole::component) continue;
+      if (role == WeightRole::weight || count == 0) chosen = {*weights, i};
       ++count;
-      if (role == Role::weight) ++weight_count;
+      if (role == WeightRole::weight) ++weight_count;
     }
   }
   if (chosen && (count == 1 || weight_count == 1)) return *chosen;

@@ -151,7 +151,7 @@ class Extraction {
   // A sparse tensor's parts share its name, so they go by their paths. A feature's name is in every
   // record, so it follows the record's number.
   std::string file_title(const WeightEntry& entry) const {
-    if (entry.name.empty() || entry.role == Role::component) {
+    if (entry.name.empty() || entry.role == WeightRole::component) {
       return entry.path == whole_file ? input_.stem() : entry.path;
     }
     return (input_.has_records() ? entry.path.substr(0, entry.path.find(']') + 1) : "") +

@@ -13,13 +13,13 @@
 namespace tensorwire::cli {
 namespace {
 
-std::string_view role_text(Role role) {
+std::string_view role_text(WeightRole role) {
   switch (role) {
-    case Role::weight: break;
-    case Role::copy: return "copy";
-    case Role::constant: return "constant";
-    case Role::bookkeeping: return "bookkeeping";
-    case Role::component: return "component";
+    case WeightRole::weight: break;
+    case WeightRole::copy: return "copy";
+    case WeightRole::constant: return "constant";
+    case WeightRole::bookkeeping: return "bookkeeping";
+    case WeightRole::component: return "component";
   }
   return "weight";
 }
@@ -87,7 +87,7 @@ class Listing {
 
  private:
   bool is_shown(const WeightEntry& entry) const {
-    return shows_every_row_ || has_records_ || entry.role == Role::weight || entry.fault;
+    return shows_every_row_ || has_records_ || entry.role == WeightRole::weight || entry.fault;
   }
 
   // A column that would say nothing is left out.
@@ -98,7 +98,7 @@ class Listing {
       const WeightEntry entry = weights.entry(i);
       if (!is_shown(entry)) continue;
       has_paths_ = has_paths_ || title_of(entry) != entry.path;
-      has_roles_ = has_roles_ || (arguments_.all && entry.role != Role::weight);
+      has_roles_ = has_roles_ || (arguments_.all && entry.role != WeightRole::weight);
     }
   }
 
@@ -136,7 +136,7 @@ class Listing {
     row.add("encoding", if_known(json_string(encoding_text(info))));
     row.add("size", std::to_string(info.decoded_size));
     row.add("wire_size", std::to_string(info.wire_size));
-    if (entry.role != Role::weight) row.add("role", json_string(role_text(entry.role)));
+    if (entry.role != WeightRole::weight) row.add("role", json_string(role_text(entry.role)));
     if (step_) row.add("step", *step_);
     findings.append_members(row);
     if (entry.fault) row.add("error", json_string(message_of(*entry.fault)));
