@@ -50,7 +50,7 @@ TEST_F(Convert, WritesToStandardOutput) {
 
 TEST_F(Convert, SaysWhichDTypeHasNoCounterpart) {
   EXPECT_TRUE(refuses(run_on("convert", "dtype: DT_BFLOAT16", {out_npy_}),
-                      "NumPy has no bfloat16; pass --dtype float32"));
+                      "NumPy has no bfloat16; use --dtype float32"));
   EXPECT_TRUE(
       refuses(run_on("convert", "dtype: DT_QINT8", {out_pb_, "--dialect", "onnx"}), "qint8"));
   EXPECT_TRUE(refuses(run_on("convert", "dtype: DT_VARIANT", {out_npy_}), "variant"));
@@ -65,8 +65,8 @@ TEST_F(Convert, ReplacesATensorInPlaceButNeverAModel) {
   EXPECT_EQ(load(tensor).value().dtype(), DType::float16);
 
   const std::string model = folder_.write("model.pb", file_content(graph_));
-  EXPECT_TRUE(
-      refuses(run_command({"convert", model, model, "--tensor", "dense/bias"}), "same file"));
+  EXPECT_TRUE(refuses(run_command({"convert", model, model, "--tensor", "dense/bias"}),
+                      "a file of the input"));
   EXPECT_EQ(file_content(model), file_content(graph_));
 }
 

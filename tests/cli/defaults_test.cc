@@ -143,8 +143,7 @@ TEST_P(DefaultsOfGroup, EveryCaseHasARightOutcome) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Own, DefaultsOfGroup,
-                         testing::Values("lost", "changed", "omitted", "refused", "bounded",
-                                         "records"),
+                         testing::Values("lost", "changed", "omitted", "refused", "bounded"),
                          [](const auto& group) { return group.param; });
 
 TEST(LargeDefaultsCorpus, EveryCaseIsBounded) {

@@ -79,10 +79,12 @@ TEST_F(Inputs, OtherKindsOfFileAreNamed) {
 TEST_F(Inputs, ASavedModelFolderStandsForItsModel) {
   folder_.write("serving/7/saved_model.pbtxt",
                 "meta_graphs { graph_def { " + const_node("seven") + " } }");
+  EXPECT_TRUE(
+      prints(run_command({"list", folder_ / "serving/7"}), "tensorflow.SavedModel: 1 tensor"));
   folder_.write("serving/7/variables/variables.index", "");
   const Outcome listed = run_command({"list", folder_ / "serving/7"});
-  EXPECT_TRUE(prints(listed, "tensorflow.SavedModel: 1 tensor"));
-  EXPECT_NE(listed.err.find("its variables are in the checkpoint"), std::string::npos);
+  EXPECT_EQ(listed.status, 1);
+  EXPECT_NE(listed.err.find("variables.index is missing or empty"), std::string::npos) << listed;
   EXPECT_TRUE(refuses(run_command({"list", folder_ / "serving"}), "serving/7"));
 }
 
@@ -97,7 +99,7 @@ TEST_F(Inputs, AnAmbiguousFileIsReadOnlyIfEveryTypeGivesTheSameTensors) {
   EXPECT_TRUE(prints(run_on("list", one_onnx_tensor_in_field_3, {"--type", "onnx.OptionalProto"}),
                      "tensor_value "));
   EXPECT_TRUE(refuses(run_on("list", "\x0a\x09no_tensor\x10\x01"),
-                      "--type:\n  onnx.SequenceProto\n  onnx.OptionalProto\n"));
+                      "--type: onnx.SequenceProto, onnx.OptionalProto\n"));
 }
 
 TEST_F(Inputs, AWrongTypeIsPointedOut) {
@@ -141,14 +143,15 @@ TEST_F(Inputs, ADescriptorSetGivesTheUsersOwnTypes) {
   EXPECT_TRUE(refuses(run_on("list", batch, {"--descriptor-set", graph_}), "not a descriptor set"));
 }
 
-TEST_F(Inputs, ExternalDataIsBesideTheModelAndUnreadByAListing) {
+TEST_F(Inputs, ExternalDataIsBesideTheModel) {
   const std::string model = folder_.write("model/net.txtpb", R"(ir_version: 9 graph { initializer {
       name: "conv1.weight" dims: 3 data_type: 2 data_location: EXTERNAL
       external_data { key: "location" value: "weights.bin" } } })");
-  EXPECT_TRUE(prints(run_command({"list", model}), "external"));
+  EXPECT_NE(run_command({"list", model}).out.find("uint8  [3]    BAD"), std::string::npos);
   EXPECT_TRUE(refuses(run_command({"show", model}), "weights.bin"));
 
   folder_.write("model/weights.bin", "\1\2\3");
+  EXPECT_TRUE(prints(run_command({"list", model}), "external"));
   EXPECT_TRUE(prints(run_command({"show", model, "--tensor", "conv1.weight"}), "[1 2 3]"));
   EXPECT_TRUE(refuses(run_command({"show", "-"}, {.input = model}), "--data-dir"));
   EXPECT_TRUE(prints(run_command({"show", "-", "--data-dir", folder_ / "model"}, {.input = model}),

@@ -185,7 +185,10 @@ int run_diff(const ReadArguments& reading, const DiffArguments& arguments) {
 
   std::vector<Difference> differences;
   const std::size_t tensors = compare_all(left, right, tolerance, differences);
-  const bool with_graph = a.is_message() && b.is_message();
+  const auto has_graph = [](const Weights& model) {
+    return model.is_message() && !model.is_tensors_alone();
+  };
+  const bool with_graph = has_graph(a) == has_graph(b);
   const std::size_t others = compare_all(attachments_of(a, with_graph),
                                          attachments_of(b, with_graph), tolerance, differences);
   if (tensors + others == 0) throw Failure("neither has a tensor, so there is nothing to compare");

@@ -43,7 +43,7 @@ class Listing {
     step_ = has_records_ ? step_of(weights) : std::nullopt;
     if (rows_ == 0 && !arguments_.json) choose_columns(weights);
     // A message or a lone tensor in which nothing is good is simply refused, so its bad rows wait
-    // for a good one. In other formats the index has its worth without the values.
+    // for a good one. But an index is worth listing even if the files of its values are missing.
     std::vector<WeightEntry> waiting;
     Progress progress("reading", weights.size());
     for (std::size_t i = 0; i < weights.size(); ++i) {
@@ -55,8 +55,8 @@ class Listing {
           entry.fault = std::move(read).error();
       }
       if (entry.fault) faults_.report(*entry.fault);
-      const bool says_little =
-          weights.is_message() || entry.path == whole_file || !entry.is_described;
+      const bool says_little = (weights.is_message() && (reads_values() || !entry.info.external)) ||
+                               entry.path == whole_file || !entry.is_described;
       if (entry.fault && says_little && rows_ + hidden_ == 0 && !has_records_) {
         waiting.push_back(std::move(entry));
         continue;
