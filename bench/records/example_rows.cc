@@ -160,6 +160,17 @@ class GeneratedParser {
   proto::Example reused_;
 };
 
+void run_with_tensorflow(Race& race, std::vector<Contender> contenders,
+                         std::optional<Contender> tensorflow, double target) {
+  if (tensorflow) {
+    contenders.push_back(std::move(*tensorflow));
+    race.expect_faster("tensorflow", target);
+  } else {
+    race.expect_nothing();
+  }
+  race.run(contenders, batch_size);
+}
+
 void race_parsers(Race& race, const Columns& columns, bool shuffles, double target) {
   const std::vector<std::string> examples = make_examples(columns, shuffles);
   std::vector<Bytes> spans;
@@ -179,13 +190,58 @@ void race_parsers(Race& race, const Columns& columns, bool shuffles, double targ
       {"ours", [&](std::size_t) { parser.parse(spans, batch).value(); }, verify},
       {"protobuf@reused", [&](std::size_t) { generated.parse(examples, false); }, verify},
       {"protobuf@arena", [&](std::size_t) { generated.parse(examples, true); }, verify}};
-  if (auto tensorflow = tensorflow_parser(spans, specs, batch)) {
-    contenders.push_back(std::move(*tensorflow));
-    race.expect_faster("tensorflow", target);
-  } else {
-    race.expect_nothing();
+  run_with_tensorflow(race, std::move(contenders), tensorflow_parser(spans, specs, batch), target);
+}
+
+// 100 steps, each of 16 floats and one id.
+void race_sequence_parsers(Race& race) {
+  const Columns columns = {floats("frames", Shape{16}), integers("ids", Shape{}, hashed_id)};
+  Random random(1);
+  std::vector<std::string> examples(batch_size);
+  std::vector<Bytes> spans;
+  for (std::string& example : examples) {
+    proto::SequenceExample message;
+    for (const Column& column : columns) {
+      auto& steps = (*message.mutable_feature_lists()->mutable_feature_list())[column.spec.name];
+      for (int i = 0; i < 100; ++i) column.fill(*steps.add_feature(), random);
+    }
+    example = message.SerializeAsString();
+    spans.push_back(std::as_bytes(std::span(example)));
   }
-  race.run(contenders, batch_size);
+  std::vector<FeatureSpec> specs;
+  for (const Column& column : columns) specs.emplace_back(column.spec).sequence = true;
+  const ExampleParser parser = ExampleParser::create(specs).value();
+  ExampleBatch batch;
+  parser.parse(spans, batch).value();
+
+  proto::SequenceExample message;
+  std::vector<float> frames;
+  std::vector<std::int64_t> ids;
+  const auto generated = [&](std::size_t) {
+    frames.clear();
+    ids.clear();
+    for (const std::string& wire : examples) {
+      require(message.ParseFromString(wire), "protobuf refuses a SequenceExample");
+      const auto& lists = message.feature_lists().feature_list();
+      for (const proto::Feature& step : lists.at("frames").feature()) {
+        const auto& values = step.float_list().value();
+        frames.insert(frames.end(), values.begin(), values.end());
+      }
+      for (const proto::Feature& step : lists.at("ids").feature()) {
+        ids.push_back(step.int64_list().value(0));
+      }
+    }
+  };
+  generated(0);
+  const auto verify = [&] {
+    require(test::elements<float>(*batch.values.find("frames")) == frames &&
+                test::elements<std::int64_t>(*batch.values.find("ids")) == ids,
+            "other values");
+  };
+  run_with_tensorflow(race,
+                      {{"ours", [&](std::size_t) { parser.parse(spans, batch).value(); }, verify},
+                       {"protobuf", generated, verify}},
+                      tensorflow_parser(spans, specs, batch), 4);
 }
 
 // From tensors, so protobuf has to fill its message first.
@@ -246,6 +302,7 @@ void add_example_rows() {
     add_row("examples/encode/" + workload.name, 30,
             [=](Race& race) { race_encoders(race, workload.columns()); });
   }
+  add_row("examples/parse/sequences", 15, race_sequence_parsers);
   add_row("examples/parse/words", 30, [](Race& race) { race_parsers(race, words(), false, 1); });
   add_row("examples/parse/ragged, one feature read", 30,
           [](Race& race) { race_parsers(race, one_of_ragged(), false, 1); });

@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
   benchmark::AddCustomContext("kernels", std::string(tensorwire::active_kernels()));
   tensorwire::bench::add_example_rows();
   tensorwire::bench::add_record_rows();
+  tensorwire::bench::add_reader_rows();
   tensorwire::bench::add_field_rows();
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();

@@ -75,7 +75,8 @@ std::optional<Contender> tensorflow_parser(std::span<const Bytes> examples,
   std::string values;
   for (const FeatureSpec& spec : specs) {
     request += '\t' + spec.name + ' ' + std::string(to_string(spec.dtype)) + ' ' +
-               (spec.shape ? to_string(*spec.shape) : "null");
+               (spec.shape ? to_string(*spec.shape) : "null") +
+               (spec.sequence ? " steps" : " features");
     values += test::element_bytes(*expected.values.find(spec.name));
   }
   script.ask(request);

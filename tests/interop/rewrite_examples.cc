@@ -23,7 +23,8 @@ int main(int argc, char** argv) {
 
   for (const auto& [file, compression] : {std::pair("plain", tw::Compression::none),
                                           {"GZIP", tw::Compression::gzip},
-                                          {"ZLIB", tw::Compression::zlib}}) {
+                                          {"ZLIB", tw::Compression::zlib},
+                                          {"SNAPPY", tw::Compression::snappy}}) {
     auto writer =
         tw::RecordWriter::create(std::filesystem::path(argv[2]) / file, {compression}).value();
     for (std::size_t row = 0; row < examples.size(); ++row) {
@@ -33,6 +34,7 @@ int main(int argc, char** argv) {
         features.set(name, values.rows(splits[row], splits[row + 1] - splits[row]).value());
       }
       writer.write(tw::encode_example(features).value()).value();
+      if (row % 10 == 9) writer.flush().value();
     }
     writer.close().value();
   }

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-COMPRESSIONS = {"plain": "", "GZIP": "GZIP", "ZLIB": "ZLIB"}
+COMPRESSIONS = {"plain": "", "GZIP": "GZIP", "ZLIB": "ZLIB", "SNAPPY": "SNAPPY"}
 
 
 def random_rows():
@@ -38,9 +38,9 @@ class Examples(unittest.TestCase):
         self.rows = list(random_rows())
 
     def rewrite(self, compression):
-        with tf.io.TFRecordWriter(str(self.folder / "input"), compression) as writer:
-            for row in self.rows:
-                writer.write(serialized(row))
+        # Unlike tf.io's, this writer has Snappy.
+        writer = tf.data.experimental.TFRecordWriter(str(self.folder / "input"), compression)
+        writer.write(tf.data.Dataset.from_tensor_slices([serialized(row) for row in self.rows]))
         subprocess.run([os.environ["PROGRAM"], self.folder / "input", self.folder], check=True)
 
     def read(self, name):
