@@ -93,8 +93,13 @@ void RecordMixer::take_shuffled(Cursor& cursor, RecordBatch& batch) {
   HeldRecord& place =
       shuffle_buffer_.size() < shuffle_size_ ? shuffle_buffer_.emplace_back() : draw_into(batch);
   const std::string_view record = as_chars(cursor.chunk->records[cursor.next]);
-  // Without this, every place would in time have the memory of the largest record.
-  if (place.bytes.capacity() / 4 > record.size() + 64) std::string().swap(place.bytes);
+  // A string's own growth would double its memory, and in time give every place that of the largest
+  // record. Less memory also means fewer misses of the cache.
+  const std::size_t capacity = place.bytes.capacity();
+  if (capacity < record.size() || capacity / 4 > record.size() + 64) {
+    std::string().swap(place.bytes);
+    place.bytes.reserve(record.size() + record.size() / 8);
+  }
   place.bytes = record;
   place.origin = origin_of(cursor);
   ++cursor.next;
@@ -103,6 +108,12 @@ void RecordMixer::take_shuffled(Cursor& cursor, RecordBatch& batch) {
 // Moves a random record of the buffer to the batch, and returns the place that it leaves free.
 RecordMixer::HeldRecord& RecordMixer::draw_into(RecordBatch& batch) {
   HeldRecord& drawn = shuffle_buffer_[random_() % shuffle_buffer_.size()];
+  // The record has long left the cache. It is fetched while others are drawn, before it is parsed.
+  constexpr std::size_t cache_line = 64;
+  constexpr std::size_t most_fetched = 2048;
+  for (std::size_t at = 0; at < std::min(drawn.bytes.size(), most_fetched); at += cache_line) {
+    __builtin_prefetch(drawn.bytes.data() + at, 0, 2);
+  }
   if (batch.copies.size() == batch.records.size()) batch.copies.emplace_back();
   batch.copies[batch.records.size()].swap(drawn.bytes);
   batch.records.emplace_back();
