@@ -88,6 +88,21 @@ TEST_P(RecordWriters, WriteThroughALink) {
   EXPECT_TRUE(std::filesystem::is_symlink(path));
 }
 
+TEST_P(RecordWriters, LeaveTheBlobsOfAModelCacheAlone) {
+  const std::string blob = "blobs/" + std::string(64, 'a');
+  const std::string content = compressed(framed({"shared"}), GetParam());
+  scratch.write("datasets--a--b/" + blob, content);
+  const auto link = scratch / "datasets--a--b/snapshots/main/train";
+  std::filesystem::create_directories(link.parent_path());
+  std::filesystem::create_symlink("../../" + blob, link);
+  std::filesystem::create_symlink(link, path);
+  EXPECT_TRUE(
+      refused(RecordWriter::create(path, {GetParam(), true}), ErrorCode::unsupported, "blob"));
+  ASSERT_TRUE(succeeded(writer_of({"own"}).close()));
+  EXPECT_EQ(whole(link), RecordList{"own"});
+  EXPECT_EQ(file_content(scratch / ("datasets--a--b/" + blob)), content);
+}
+
 TEST_P(RecordWriters, FlushToAPipe) {
   std::array<int, 2> ends{};
   ASSERT_EQ(pipe(ends.data()), 0);

@@ -10,13 +10,15 @@
 #include <cstdio>
 
 #include "io/access_rights.h"
+#include "io/inside_folder.h"
 
 namespace tensorwire::detail::formats {
 namespace {
 
 namespace fs = std::filesystem;
 
-// The regular file that `path` leads to, which need not exist yet. It is empty for a stream.
+// The regular file that `path` leads to, which need not exist yet. It is empty for a stream. A
+// link to a blob of a model cache is not followed, because other snapshots share that blob.
 Result<fs::path> regular_file_behind(const fs::path& path) {
   std::error_code problem;
   if (const auto status = fs::status(path, problem); exists(status) && !is_regular_file(status)) {
@@ -25,13 +27,16 @@ Result<fs::path> regular_file_behind(const fs::path& path) {
   // The working folder may change before the file is committed.
   fs::path target = fs::absolute(path, problem);
   if (problem) return system_error("open the file", problem);
+  const bool leads_to_blob = is_cache_blob(target);
   constexpr int max_links = 40;
   for (int i = 0; i < max_links; ++i) {
     const fs::path next = fs::read_symlink(target, problem);
     if (problem) break;
     const fs::path folder = fs::canonical(target.parent_path(), problem);
     if (folder.native().starts_with("/proc/") && folder.filename() == "fd") return fs::path();
-    target = target.parent_path() / next;
+    const fs::path linked = target.parent_path() / next;
+    if (leads_to_blob && fs::canonical(linked.parent_path(), problem).filename() == "blobs") break;
+    target = linked;
   }
   return target;
 }
@@ -70,6 +75,10 @@ Result<RecordFile> RecordFile::open(const fs::path& path, bool append) {
 }
 
 Status RecordFile::open_to_append() {
+  if (is_cache_blob(target_)) {
+    return fail(ErrorCode::unsupported, 0,
+                "cannot append to a blob of a model cache, which other snapshots may share");
+  }
   const int descriptor = ::open(target_.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   if (descriptor < 0) return system_error("open the file");
   file_ = File(descriptor);
