@@ -81,7 +81,9 @@ def tensorflow_answer(records, specs):
     answer = {f"{name}/lengths": tensor for name, tensor in lengths.items()}
     for name, tensor in {**context, **steps}.items():
         if isinstance(tensor, tf.RaggedTensor):
-            for kind, splits in zip(("row_splits", "step_splits"), tensor.nested_row_splits):
+            for kind, splits in zip(
+                ("row_splits", "step_splits"), tensor.nested_row_splits, strict=False
+            ):
                 answer[f"{name}/{kind}"] = splits
             tensor = tensor.flat_values
         answer[f"{name}/values"] = tensor
