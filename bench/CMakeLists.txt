@@ -14,7 +14,7 @@ target_include_directories(tensorwire_race PUBLIC .)
 target_link_libraries(tensorwire_race PUBLIC benchmark::benchmark)
 
 add_executable(tensorwire_bench
-  file_rows.cc float_rows.cc main.cc matrix_rows.cc memory_use.cc message_rows.cc models.cc
+  conversion_rows.cc file_rows.cc float_rows.cc main.cc matrix_rows.cc memory_use.cc message_rows.cc models.cc
   string_rows.cc varint_rows.cc workload.cc)
 tensorwire_source_target(tensorwire_bench)
 set_target_properties(tensorwire_bench PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -294,8 +294,8 @@ void narrow_row(Race& race, NarrowTensor<Narrow> tensor, DType dtype, double tar
 }
 
 template <class Narrow>
-void add_conversion_rows(const std::string& name, DType dtype, proto::DataType wire_dtype,
-                         double target) {
+void add_16_bit_rows(const std::string& name, DType dtype, proto::DataType wire_dtype,
+                     double target) {
   add_row("conversion/decode/" + name + " to float32", 150,
           [=](Race& race) { widen_row(race, NarrowTensor<Narrow>(wire_dtype), target); });
   add_row("conversion/encode/float32 to " + name, 150,
@@ -321,8 +321,8 @@ void add_float_rows() {
     add_row("floats/decode/16 floats, reused tensor@" + std::string(to_string(encoding)), 150,
             [=](Race& race) { small_tensor_row(race, encoding); });
   }
-  add_conversion_rows<Eigen::half>("float16", DType::float16, proto::DT_HALF, 5);
-  add_conversion_rows<Eigen::bfloat16>("bfloat16", DType::bfloat16, proto::DT_BFLOAT16, 2.5);
+  add_16_bit_rows<Eigen::half>("float16", DType::float16, proto::DT_HALF, 5);
+  add_16_bit_rows<Eigen::bfloat16>("bfloat16", DType::bfloat16, proto::DT_BFLOAT16, 2.5);
 }
 
 }  // namespace tensorwire::bench

@@ -30,6 +30,7 @@ int main(int argc, char** argv) {
   describe_build();
   tensorwire::bench::add_varint_rows();
   tensorwire::bench::add_float_rows();
+  tensorwire::bench::add_conversion_rows();
   tensorwire::bench::add_matrix_rows();
   tensorwire::bench::add_string_rows();
   tensorwire::bench::add_file_rows();

@@ -19,11 +19,15 @@ from typing import Any
 sys.dont_write_bytecode = True
 
 import chart  # noqa: E402
-from results import Row, worst_rows  # noqa: E402
+from results import Row, rows_of, worst_rows  # noqa: E402
 
-RIVALS = ("protobuf", "protozero", "memcpy")
+RIVALS = ("protobuf", "protozero")
 LIBRARIES = ("protobuf", "protozero", "xsimd", "Eigen")
-HEADINGS = ("Workload", "Ours", *RIVALS, "Target", "Measured", "Met")
+HEADINGS = ("Workload", "Ours", *RIVALS, "Copies", "Target", "Measured", "Met")
+# The rows that are measured again with AVX2, which most machines run, if the CPU has a wider set.
+KERNEL_ROWS = ("varints/", "regular varints/", "conversions/", "every pair/", "images/")
+# The geometric means to reach, as times protobuf's speed.
+VARINT_TARGETS = {"avx512": {"decode": 32, "encode": 28}, "avx2": {"decode": 17, "encode": 16}}
 
 
 def cpu_name() -> str:
@@ -34,12 +38,13 @@ def cpu_name() -> str:
     return platform.machine()
 
 
-def run_program(program: Path, pattern: str) -> dict[str, Any]:
+def run_program(program: Path, pattern: str, kernels: str | None = None) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "results.json"
         command = [str(program), f"--benchmark_filter={pattern}", f"--benchmark_out={output}"]
+        environment = {**os.environ, "TENSORWIRE_KERNELS": kernels} if kernels else None
         with subprocess.Popen(
-            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         ) as process:
             lines = []
             for line in process.stdout or []:
@@ -68,7 +73,12 @@ def measure(build: Path, pattern: str) -> dict[str, Any]:
         results = run_program(program, pattern)
         context = results["context"] | context
         benchmarks += results["benchmarks"]
-    return {"context": context, "benchmarks": benchmarks}
+    names = [run["name"].partition("/iterations:")[0] for run in benchmarks]
+    again = [name for name in names if name.startswith(KERNEL_ROWS)]
+    with_avx2 = []
+    if again and context.get("kernels") == "avx512":
+        with_avx2 = run_program(programs[0], f"^({'|'.join(again)})/", "avx2")["benchmarks"]
+    return {"context": context, "benchmarks": benchmarks, "with_avx2": with_avx2}
 
 
 def duration(nanoseconds: float) -> str:
@@ -109,28 +119,58 @@ def cells(row: Row, is_first_target: bool) -> list[str]:
         title(row),
         duration(row.counters["ours"]),
         *speedups,
+        "" if row.copies is None else f"{row.copies:.2f}",
         *verdict,
     ]
 
 
-def table(rows: Sequence[Row]) -> str:
-    """Markdown that also reads well in a terminal."""
-    lines = [list(HEADINGS)]
-    lines += [cells(row, i == 0 or rows[i - 1].name != row.name) for i, row in enumerate(rows)]
+def markdown(lines: list[list[str]]) -> str:
+    """A table, with its headings first, that also reads well in a terminal."""
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
 
 
-def summary(rows: Sequence[Row]) -> str:
+def table(rows: Sequence[Row]) -> str:
+    body = [cells(row, i == 0 or rows[i - 1].name != row.name) for i, row in enumerate(rows)]
+    return markdown([list(HEADINGS), *body])
+
+
+def pair_matrix(runs: Sequence[dict[str, Any]], encoding: str) -> str:
+    """The copies that each conversion takes, from the dtype of a line to that of a column."""
+    copies = {}
+    for run in runs:
+        if run["name"].startswith(f"every pair/{encoding}@") and not run.get("error_occurred"):
+            for row in rows_of(run):
+                source, _, wanted = row.variant.partition(" to ")
+                copies[source, wanted] = f"{row.copies:.1f}"
+    dtypes = list(dict.fromkeys(dtype for pair in copies for dtype in pair))
+    body = [[source, *(copies.get((source, to), "") for to in dtypes)] for source in dtypes]
+    return markdown([[f"Copies from {encoding}", *dtypes], *body]) if copies else ""
+
+
+def sections(runs: Sequence[dict[str, Any]], kernels: str) -> list[str]:
+    rows = worst_rows(runs)
+    matrices = [pair_matrix(runs, encoding) for encoding in ("raw", "typed")]
+    return [table(rows), *matrices, baseline_forms(rows), summary(rows, kernels)]
+
+
+def summary(rows: Sequence[Row], kernels: str) -> str:
     verdicts = [row.met for row in rows if row.has_target]
     lines = [f"{sum(verdicts)} of {len(verdicts)} targets met."]
     for direction in ("decode", "encode"):
         prefix = f"varints/{direction}/"
-        speedups = [row.value for row in rows if row.name.startswith(prefix) and row.at_least]
-        if speedups:
-            mean, least = ratio(statistics.geometric_mean(speedups)), ratio(min(speedups))
-            lines.append(f"Varint {direction}: geometric mean {mean} protobuf, least {least}.")
+        found = [row for row in rows if row.name.startswith(prefix) and row.at_least]
+        if not found:
+            continue
+        speedups = [row.value for row in found]
+        goal = VARINT_TARGETS.get(kernels, {}).get(direction)
+        copies = statistics.geometric_mean(row.copies or 1 for row in found)
+        lines.append(
+            f"Varint {direction}: geometric mean {ratio(statistics.geometric_mean(speedups))} "
+            f"protobuf{f' (target {goal}x)' if goal else ''}, least {ratio(min(speedups))}; "
+            f"{copies:.1f} copies."
+        )
     return "\n".join(lines)
 
 
@@ -152,6 +192,7 @@ def describe(context: dict[str, str]) -> str:
         f"Compiler: {context.get('compiler', 'unknown')}\n"
         f"Libraries: {', '.join([*libraries, context['libc']])}\n"
         "A rival's column is its time divided by ours, for the fastest of its forms.\n"
+        "Copies is our time divided by that of one memcpy.\n"
         "Of several variants of a row, the worst is shown."
     )
 
@@ -179,7 +220,10 @@ def main() -> int:
         options.json.write_text(json.dumps(results, indent=1) + "\n")
 
     context, rows = results["context"], worst_rows(results["benchmarks"])
-    parts = describe(context), table(rows), baseline_forms(rows), summary(rows)
+    parts = [describe(context), *sections(results["benchmarks"], context.get("kernels", ""))]
+    with_avx2 = results.get("with_avx2", [])
+    if with_avx2:
+        parts += ["With TENSORWIRE_KERNELS=avx2:", *sections(with_avx2, "avx2")]
     print(*filter(None, parts), sep="\n\n")
     if options.svg:
         caption = (
@@ -188,7 +232,7 @@ def main() -> int:
         )
         options.svg.write_text(chart.draw(rows, caption))
 
-    failures = [run for run in results["benchmarks"] if run.get("error_occurred")]
+    failures = [run for run in results["benchmarks"] + with_avx2 if run.get("error_occurred")]
     for run in failures:
         print(f"{run['name']} failed: {run['error_message']}", file=sys.stderr)
     return 1 if failures else 0

@@ -36,6 +36,12 @@ class Row:
     def met(self) -> bool:
         return self.margin >= 0
 
+    @property
+    def copies(self) -> float | None:
+        """Our time over that of the row's memcpy, if it has one."""
+        speedup = self.speedup("memcpy")
+        return None if speedup is None else 1 / speedup
+
     def speedup(self, rival: str) -> float | None:
         return self.counters[rival] / self.counters["ours"] if rival in self.counters else None
 

@@ -105,6 +105,10 @@ struct VarintTensors {
     return std::span(values).subspan(index * length, length);
   }
 
+  [[nodiscard]] Bytes larger_side() const {
+    return all_wires.size() > bytes_in(values).size() ? bytes_in(all_wires) : bytes_in(values);
+  }
+
   std::size_t length;
   std::vector<T> values;
   std::vector<TensorView> views;
@@ -117,7 +121,7 @@ void decode_varint_row(Race& race, const VarintList<T, Wire>& list, std::size_t 
   using Element = typename VarintList<T, Wire>::Element;
   const VarintTensors<T> tensors(list, length);
   const Bytes expected = bytes_in(tensors.values);
-  const Buffer out(expected.size());
+  const Buffer out(std::max(expected.size(), tensors.all_wires.size()));
   const auto contender = [&](const char* name, auto decode_one) -> Contender {
     const auto run = [&, decode_one](std::size_t shift) {
       T* next = out.at<T>(shift).data();
@@ -145,7 +149,7 @@ void decode_varint_row(Race& race, const VarintList<T, Wire>& list, std::size_t 
   const std::vector<Bytes> slices = slices_of(bytes_in(tensors.wires.front()));
   race.expect_faster("protobuf", list.decode_target.for_length(length));
   if (length == list_length) {
-    contenders.push_back(plain_copy(expected, out));
+    contenders.push_back(plain_copy(tensors.larger_side(), out));
     contenders.push_back(contender("sliced", [&](const std::string&, T* to) { ours(slices, to); }));
     race.expect_within("sliced", slices_bound, "ours");
   }
@@ -194,7 +198,7 @@ void encode_varint_row(Race& race, const VarintList<T, Wire>& list, std::size_t 
        [&] { require(written == tensors.wires, "the bytes differ from protobuf's"); }}};
 
   race.expect_faster("protobuf", list.encode_target.for_length(length));
-  if (length == list_length) contenders.push_back(plain_copy(bytes_in(tensors.values), out));
+  if (length == list_length) contenders.push_back(plain_copy(tensors.larger_side(), out));
   race.run(contenders, tensors.wires.size());
 }
 
@@ -259,6 +263,18 @@ std::int64_t padded_id(Random& random, std::size_t index) {
 
 // Protobuf's branches predict well on these, so it is at its best.
 void add_regular_lists() {
+  add_varint_list<std::int32_t, std::int32_t>({"rising int32 offsets",
+                                               DType::int32,
+                                               proto::DT_INT32,
+                                               7,
+                                               &proto::TensorProto::mutable_int_val,
+                                               {6, 6},
+                                               {6, 6},
+                                               [](Random& random, std::size_t index) {
+                                                 return static_cast<std::int32_t>(
+                                                     rising_offset(random, index));
+                                               },
+                                               true});
   const auto add = [](const char* name, double decode_target, double encode_target,
                       std::int64_t (*draw)(Random&, std::size_t)) {
     add_varint_list<std::int64_t, std::int64_t>({name,

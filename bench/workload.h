@@ -117,6 +117,7 @@ Contender plain_copy(Bytes bytes, const Buffer& out);
 
 void add_varint_rows();
 void add_float_rows();
+void add_conversion_rows();
 void add_matrix_rows();
 void add_string_rows();
 void add_file_rows();

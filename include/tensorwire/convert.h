@@ -15,6 +15,7 @@ TENSORWIRE_API Result<Tensor> to_tensor(TensorView tensor);
 ///  - float8 and float4 kinds, and integers, to any of those four, also rounded once;
 ///  - bool to 0 and 1 of any number;
 ///  - integers among each other;
+///  - floats to the nearest integers, here and in the encoders, if `out_of_range` is not `error`;
 ///  - any dtype to itself.
 ///
 /// Quantized and sub-byte integers count as integers. Anything else is `unsupported`. A value that

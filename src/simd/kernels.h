@@ -92,15 +92,23 @@ struct Float8Widening {
   std::uint8_t correction_low[16];
   std::uint8_t correction_high[16];
 
-  /// 0 to 3 for the largest magnitudes, 4 to 11 for the smallest, 12 for -0, and else 15, whose
+  /// 0 for -0, 4 to 7 for the largest magnitudes, 8 to 15 for the smallest, and else 1, whose
   /// correction must be zero.
   [[gnu::always_inline]] static constexpr unsigned correction_index(unsigned byte) {
-    const unsigned index = (byte + 4) & 0x7f;
-    return byte == 0x80 ? 12 : index < 12 ? index : 15;
+    const unsigned index = ((byte + 4) & 0x7f) + 4;
+    return byte == 0x80 ? 0 : index < 16 ? index : 1;
   }
 };
 using WidenFloat8 = void (*)(const std::byte* in, std::size_t count, std::byte* out,
                              const Float8Widening& widening);
+
+/// The largest of the top 16 bits, less the sign, of `count` floats of 2, 4 or 8 bytes.
+using LargestTop = std::uint16_t (*)(const std::byte* in, std::size_t count, std::size_t size);
+
+/// Rounds floats to the nearest even int32 from `low` to `high`, which are whole numbers within
+/// 2^24 of zero. Returns false if one lies further out, or is a NaN, whose result is `low`.
+using RoundFloats = bool (*)(const std::byte* in, std::size_t count, std::byte* out, float low,
+                             float high);
 
 struct Spread {
   double min;
@@ -148,6 +156,9 @@ using FoldCrc32 = std::size_t (*)(std::uint32_t crc, const std::byte* in, std::s
 struct Kernels {
   const char* name;
   DecodeVarints decode_varints[varint_target_count];
+  /// To 8 and 16 bits. They also stop at a varint whose low 32 bits, as an int32, do not fit the
+  /// element by fits_either_way().
+  DecodeVarints decode_fitting_varints[2];
   CountVarints count_varints;
   FindWideVarint find_wide_varint;
   VarintsSize varints_size[varint_source_count];
@@ -155,6 +166,8 @@ struct Kernels {
   ToFloats to_floats[number_format_count][float_format_count];  // [from][to]; null if from == to
   ResizeIntegers resize_integers[integer_format_count][4];      // [from][to 1, 2, 4 or 8 bytes]
   WidenFloat8 widen_float8;
+  LargestTop largest_top;
+  RoundFloats round_floats;
   MeasureSpread measure_spread[2];  // for floats and doubles
   FindDistant find_distant[2];      // likewise
   Copy copy;

@@ -36,6 +36,8 @@
     .decode_varints = {set::decode_varints<std::uint8_t>, set::decode_varints<std::uint16_t>,     \
                        set::decode_varints<std::uint32_t>, set::decode_varints<std::uint64_t>,    \
                        set::decode_varints<bool>},                                                \
+    .decode_fitting_varints = {set::decode_varints<std::uint8_t, true>,                           \
+                               set::decode_varints<std::uint16_t, true>},                         \
     .count_varints = set::count_varints, .find_wide_varint = set::find_wide_varint,               \
     .varints_size = TENSORWIRE_EACH_SOURCE(set::varints_size),                                    \
     .encode_varints = TENSORWIRE_EACH_SOURCE(set::encode_varints),                                \
@@ -49,7 +51,8 @@
                    set::to_floats<Float64, Float32>, nullptr},                                    \
                   TENSORWIRE_EACH_INTEGER(TENSORWIRE_TO_EACH_FLOAT, set)},                        \
     .resize_integers = {TENSORWIRE_EACH_INTEGER(TENSORWIRE_TO_EACH_SIZE, set)},                   \
-    .widen_float8 = set::widen_float8,                                                            \
+    .widen_float8 = set::widen_float8, .largest_top = set::largest_top,                           \
+    .round_floats = set::round_floats,                                                            \
     .measure_spread = {set::measure_spread<float>, set::measure_spread<double>},                  \
     .find_distant = {set::find_distant<float>, set::find_distant<double>}, .copy = set::copy,     \
     .stream_copy = set::stream_copy, .fill = set::fill, .find_bad_bool = set::find_bad_bool,      \

@@ -109,6 +109,11 @@ constexpr VarintTables make_tables() {
   }
   for (std::size_t length = 1; length <= 8; ++length) add_equal_length_row(made, length);
   for (std::size_t zeros = 0; zeros <= 64; ++zeros) add_leading_zeros_row(made, zeros);
+  for (std::size_t i = 0; i < 160; ++i) {
+    const std::size_t element = 4 * (i / 5 - i / 16 * 16 / 5);
+    made.pack_five_byte[0][i / 16][i % 16] = i % 5 < 4 ? byte_of(element + i % 5) : top_bit;
+    made.pack_five_byte[1][i / 16][i % 16] = i % 5 < 4 ? top_bit : byte_of(element);
+  }
   for (std::size_t i = 0; i < 16; ++i) made.first_of_four[i] = byte_of(i / 4 * 4);
   return made;
 }

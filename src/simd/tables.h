@@ -63,6 +63,10 @@ struct alignas(128) VarintTables {
   PackingRow pack_four_byte[256];
   /// The same, where the fourth length stands for the ten bytes of a negative number.
   SignedPackingRow pack_small_signed[256];
+  /// For 16 varints of five bytes, whose lane `i` of output comes from the four elements from
+  /// number `3 * i` on. [0] takes their first four bytes, and [1] their fifth. The five lanes come
+  /// twice.
+  std::byte pack_five_byte[2][10][16];
   /// Copies the first byte of each 32-bit element to its other three.
   std::byte first_of_four[16];
   /// The top bits and the size of a 64-bit value's varint, by the value's count of leading zeros.

@@ -2,6 +2,7 @@
 #include <limits>
 #include <numeric>
 
+#include "codec/elements/cast.h"
 #include "codec/elements/conversion/minifloat.h"
 #include "support/assertions.h"
 #include "support/random_tensor.h"
@@ -28,7 +29,9 @@ TEST(Convert, FusedIntoDecodeOrEncodeEqualsConvertingApart) {
         const Sliced sliced = Sliced::every(wire, 1001);
         for (const DType to : dtypes_of(dialect)) {
           SCOPED_TRACE(std::string(to_string(from)) + " to " + std::string(to_string(to)));
-          const auto mode = static_cast<OutOfRange>(random() % 3);
+          // Decoding never makes integers of floats, whatever the mode.
+          const bool exists = detail::codec::Cast::exists(from, to);
+          const auto mode = static_cast<OutOfRange>(exists ? random() % 3 : 0);
           const auto apart = convert(tensor, to, mode);
           const auto decoded =
               decode(sliced.slices(), {.dialect = dialect, .convert_to = to, .out_of_range = mode});

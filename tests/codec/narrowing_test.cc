@@ -135,6 +135,40 @@ TEST(Narrowing, AnIdIsNeverRoundedUnasked) {
             Doubles{-65504});
 }
 
+TEST(Narrowing, FloatsBecomeIntegersOnlyWhenAsked) {
+  using enum DType;
+  std::vector<float> values(40, 2.5F);
+  values[0] = -0.4F;
+  values[1] = 3.5F;
+  const auto rounded = [&](DType from, DType to, OutOfRange mode) -> Result<Tensor> {
+    const Tensor floats =
+        convert(TensorView::of(values, Shape{values.size()}).value(), from).value();
+    const auto integers = convert(floats, to, mode);
+    return integers ? convert(*integers, float64, OutOfRange::round) : integers.error();
+  };
+  for (const DType from : {float16, float32, float64}) {
+    for (const auto& [to, high] :
+         {std::pair(uint8, 255.0), {int4, 7}, {uint32, 0x1p32 - 1}, {int64, 0x1p63}}) {
+      values[30] = 1;
+      EXPECT_TRUE(refused(rounded(from, to, OutOfRange::error), ErrorCode::unsupported));
+      const Tensor nearest = rounded(from, to, OutOfRange::round).value();
+      Doubles expected(values.size(), 2);
+      expected[0] = 0;
+      expected[1] = 4;
+      expected[30] = 1;
+      EXPECT_EQ(elements<double>(nearest), expected);
+      values[30] = INFINITY;
+      EXPECT_TRUE(
+          refused(rounded(from, to, OutOfRange::round), ErrorCode::lossy, "inf at element 30"));
+      const Tensor clamped = rounded(from, to, OutOfRange::clamp).value();
+      EXPECT_EQ(elements<double>(clamped)[30], high);
+      values[30] = NAN;
+      EXPECT_TRUE(
+          refused(rounded(from, to, OutOfRange::clamp), ErrorCode::lossy, "nan at element 30"));
+    }
+  }
+}
+
 TEST(Narrowing, ScalesThatFloat16LacksAreRefused) {
   for (const std::uint8_t scale : {std::uint8_t{0}, std::uint8_t{200}}) {
     const TensorView one =

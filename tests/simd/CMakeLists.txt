@@ -1,5 +1,5 @@
 tensorwire_test_program(tensorwire_simd_tests
-  SOURCES bytes_test.cc crc32c_test.cc dispatch_test.cc floats_test.cc integers_test.cc transpose_test.cc
+  SOURCES bytes_test.cc crc32c_test.cc dispatch_test.cc floats_test.cc integers_test.cc statistics_test.cc transpose_test.cc
     varint_test.cc
   LIBRARIES tensorwire_simd)
 target_include_directories(tensorwire_simd_tests PRIVATE

@@ -1,5 +1,4 @@
 #include <array>
-#include <bit>
 #include <cmath>
 #include <cstdint>
 
@@ -154,7 +153,7 @@ TEST_P(IntegerKernel, WidensFloat8AsScalarDoesAtEveryCount) {
   for (std::size_t count = 0; count < 300; ++count) {
     simd::Float8Widening widening{};
     std::memcpy(&widening, random_bytes(sizeof widening).data(), sizeof widening);
-    widening.correction_low[15] = widening.correction_high[15] = 0;
+    widening.correction_low[1] = widening.correction_high[1] = 0;
     ByteVector input(count);
     for (std::size_t i = 0; i < count; ++i) input[i] = static_cast<std::byte>(i + 7 * count);
     ASSERT_TRUE(matches_scalar(input, 2 * count, [&](const auto& set, auto in, auto out) {

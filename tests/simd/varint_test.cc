@@ -178,6 +178,55 @@ TEST_P(VarintKernel, FindsTheFirstValueThatIsTooWideAtEveryOffset) {
   }
 }
 
+TEST_P(VarintKernel, StopsAtAValueThatDoesNotFitAtEveryOffset) {
+  for (std::size_t round = 0; round < 6000; ++round) {
+    const std::size_t size = 1 + round % 2;
+    const std::uint64_t half = std::uint64_t{1} << (8 * size - 1);
+    std::vector<std::uint64_t> values(1 + round / 2 % 300);
+    const bool has_negatives = random() % 2 == 0;
+    for (auto& value : values)
+      value = random() % (has_negatives ? 3 * half : 2 * half) - (has_negatives ? half : 0);
+    // Protobuf drops the bits of an int32 from 32 on, so a fault there is none.
+    const std::size_t odd = random() % values.size();
+    const std::uint64_t bit = 2 * half << random() % (64 - 8 * size);
+    values[odd] = std::array{2 * half, ~half, bit, ~bit, 0xffffffff & ~bit}[random() % 5];
+    const std::int64_t read = static_cast<std::int32_t>(values[odd]);
+    const bool fits =
+        read >= -static_cast<std::int64_t>(half) && read < static_cast<std::int64_t>(2 * half);
+    const std::size_t count = fits ? values.size() : odd;
+
+    const std::byte* const elements = std::as_bytes(std::span(values)).data();
+    ByteVector wire(scalar().varints_size[bits64_source](elements, values.size()));
+    scalar().encode_varints[bits64_source](elements, values.size(), wire.data(), wire.size());
+    const std::size_t capacity = values.size() + random() % 2 * 100;
+    std::byte* const out = out_.place(capacity * size, alternate(round));
+    const simd::Progress done = kernels().decode_fitting_varints[size - 1](
+        in_.hold(wire, alternate(round)), wire.size(), out, capacity);
+    ASSERT_EQ(done.values, count) << round;
+    ASSERT_EQ(done.bytes, scalar().varints_size[bits64_source](elements, count));
+    ASSERT_TRUE(out_.untouched_outside());
+    for (std::size_t i = 0; i < count; ++i) {
+      if (!same_bytes(out + i * size, elements + 8 * i, size)) FAIL() << round << ", value " << i;
+    }
+  }
+}
+
+TEST_P(VarintKernel, EncodesAndDecodesFiveByteWordsWithAnOutlierAnywhere) {
+  for (const auto source : {simd::VarintSource::uint32, simd::VarintSource::int32}) {
+    for (std::size_t odd = 0; odd < 300 && !HasFailure(); ++odd) {
+      std::vector<std::uint32_t> values(250);
+      for (auto& value : values) value = static_cast<std::uint32_t>(random() >> 33 | 1U << 28);
+      if (odd < values.size()) values[odd] = odd % 2 == 0 ? (1U << 28) - 1 : 1U << 31;
+      const auto index = static_cast<std::size_t>(source);
+      const auto elements = std::as_bytes(std::span(values));
+      check_encode(elements, index, alternate(odd));
+      ByteVector wire(scalar().varints_size[index](elements.data(), values.size()));
+      scalar().encode_varints[index](elements.data(), values.size(), wire.data(), wire.size());
+      check_count_and_decode(wire, alternate(odd));
+    }
+  }
+}
+
 TEST_P(VarintKernel, TakesNullPointersWithNothingToDo) {
   EXPECT_EQ(kernels().count_varints(nullptr, 0).bytes, 0U);
   for (const auto decode : kernels().decode_varints)

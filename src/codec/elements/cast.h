@@ -32,13 +32,16 @@ class Cast {
   static constexpr std::size_t longest_look = 1024;
 
   static bool exists(DType from, DType to);
-  static Status check(DType from, DType to);
+
+  /// As exists, but floats also become integers if the target asks to clamp or to round.
+  static Status check(DType from, Target to);
 
   /// The conversion must exist.
   Cast(DType from, Target to) : from_(from), to_(to.dtype), mode_(to.out_of_range) {}
 
   DType from() const { return from_; }
   DType to() const { return to_; }
+  Target target() const { return {to_, mode_}; }
   bool changes() const { return from_ != to_; }
 
   /// Whether there are values on which apply fails.
@@ -57,6 +60,9 @@ class Cast {
 
   /// The same for elements that lie end to end.
   Status look_ahead(std::size_t count, const std::byte* elements);
+
+  /// A quick test, which may say false although apply would succeed.
+  bool surely_holds(const std::byte* elements, std::size_t count) const;
 
   /// As look_ahead, and then finds any value on which apply would fail.
   Status check_all(std::size_t count, const std::byte* elements);

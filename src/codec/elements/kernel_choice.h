@@ -23,8 +23,11 @@ inline bool decodes_to_bools(DType dtype, std::size_t unit_size) {
   return dtype == DType::boolean && unit_size == 1;
 }
 
-/// For the varints of a `dtype` tensor, written as units of `unit_size` bytes.
-inline simd::DecodeVarints varint_decoder(DType dtype, std::size_t unit_size) {
+/// For the varints of a `dtype` tensor, written as units of `unit_size` bytes. If `fitting`, those
+/// are 1 or 2, and the kernel stops at a value that does not fit.
+inline simd::DecodeVarints varint_decoder(DType dtype, std::size_t unit_size,
+                                          bool fitting = false) {
+  if (fitting) return simd::active().decode_fitting_varints[unit_size - 1];
   const int target = decodes_to_bools(dtype, unit_size)
                          ? static_cast<int>(simd::VarintTarget::boolean)
                          : std::countr_zero(unit_size);

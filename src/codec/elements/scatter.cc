@@ -51,13 +51,40 @@ void scatter_lines(const std::byte* in, std::size_t size, std::size_t first, std
   }
 }
 
-bool is_column_major(const Placement& to, std::size_t size) {
-  return to.sizes.rank() > 1 && to.strides[0] == 1 && size <= sizeof(std::uint64_t);
-}
+// Elements are transposed if they touch along some axis other than the last. A *row* is one step
+// along that axis, and a *slab* all of its steps: in a batch of images, a pixel and an image.
+struct Transposition {
+  Transposition(const Placement& to, std::size_t element_size) {
+    for (std::size_t axis = to.sizes.rank() - 1; axis != 0 && element_size <= sizeof(std::uint64_t);
+         --axis) {
+      row *= static_cast<std::size_t>(to.sizes[axis]);
+      if (to.strides[axis - 1] != 1) continue;
+      slab = row * static_cast<std::size_t>(to.sizes[axis - 1]);
+      break;
+    }
+  }
 
-// The elements that share an index on the first axis.
-std::size_t row_elements(const Placement& to) {
-  return to.sizes.element_count() / static_cast<std::size_t>(to.sizes[0]);
+  std::size_t row = 1;
+  std::size_t slab = 0;  // 0 if there is no such axis
+};
+
+// Whole rows are transposed, and the odd ends before and after them go by lines.
+void scatter_in_slab(const std::byte* elements, std::size_t element_size, std::size_t first,
+                     std::size_t count, const Placement& to, std::size_t row) {
+  const std::size_t before = std::min(count, (row - first % row) % row);
+  const std::size_t rows = (count - before) / row;
+  const std::size_t after = before + rows * row;
+  scatter_lines(elements, element_size, first, before, to);
+
+  const std::size_t last = to.sizes.rank() - 1;
+  const auto columns = static_cast<std::size_t>(to.sizes[last]);
+  const simd::Transpose transpose = simd::active().transpose[std::countr_zero(element_size)];
+  for (std::size_t at = before; rows != 0 && at < before + row; at += columns) {
+    transpose(elements + at * element_size, static_cast<std::ptrdiff_t>(row * element_size), rows,
+              columns, place_of(first + at, element_size, to),
+              to.strides[last] * static_cast<std::ptrdiff_t>(element_size));
+  }
+  scatter_lines(elements + after * element_size, element_size, first + after, count - after, to);
 }
 
 }  // namespace
@@ -138,36 +165,32 @@ Bytes extent_of(const void* data, const Shape& shape, const Shape& strides,
 
 void scatter(const std::byte* elements, std::size_t element_size, std::size_t first,
              std::size_t count, const Placement& to) {
-  if (!is_column_major(to, element_size)) {
-    return scatter_lines(elements, element_size, first, count, to);
+  const Transposition by(to, element_size);
+  if (by.slab == 0) return scatter_lines(elements, element_size, first, count, to);
+  for (std::size_t done = 0; done < count;) {
+    const std::size_t some = std::min(count - done, by.slab - (first + done) % by.slab);
+    scatter_in_slab(elements + done * element_size, element_size, first + done, some, to, by.row);
+    done += some;
   }
-  // Whole rows are transposed, and the odd ends before and after them go by lines.
-  const std::size_t row = row_elements(to);
-  const std::size_t before = std::min(count, (row - first % row) % row);
-  const std::size_t rows = (count - before) / row;
-  const std::size_t after = before + rows * row;
-  scatter_lines(elements, element_size, first, before, to);
-
-  const std::size_t last = to.sizes.rank() - 1;
-  const auto columns = static_cast<std::size_t>(to.sizes[last]);
-  const simd::Transpose transpose = simd::active().transpose[std::countr_zero(element_size)];
-  for (std::size_t at = before; rows != 0 && at < before + row; at += columns) {
-    transpose(elements + at * element_size, static_cast<std::ptrdiff_t>(row * element_size), rows,
-              columns, place_of(first + at, element_size, to),
-              to.strides[last] * static_cast<std::ptrdiff_t>(element_size));
-  }
-  scatter_lines(elements + after * element_size, element_size, first + after, count - after, to);
 }
 
 std::size_t scatter_tile_elements(const Placement& to, std::size_t element_size) {
   constexpr std::size_t usual = std::size_t{256} << 10;
   constexpr std::size_t largest = std::size_t{1} << 20;
   constexpr std::size_t cache_line = 64;
-  if (!is_column_major(to, element_size)) return 4096 / element_size;
+  const Transposition by(to, element_size);
+  if (by.slab == 0) return 4096 / element_size;
+  // A few long rows, such as the planes of an image, are of use only together.
+  const std::size_t slab_size = by.slab * element_size;
+  if (by.slab / by.row * element_size < cache_line && slab_size <= 4 * largest) {
+    return std::max<std::size_t>(4096 / slab_size, 1) * by.slab;
+  }
   // A band of rows fills whole cache lines of each column.
-  const std::size_t row = row_elements(to);
+  const std::size_t row = by.row;
   const std::size_t band = row * cache_line;
-  if (band <= largest) return std::max<std::size_t>(usual / band, 1) * band / element_size;
+  // Short rows, such as pixels, make long runs even from a tile that fits the first-level cache.
+  const std::size_t wanted = row * element_size <= 16 ? usual / 16 : usual;
+  if (band <= largest) return std::max<std::size_t>(wanted / band, 1) * band / element_size;
   const std::size_t rows = largest / (row * element_size);
   return rows > 1 ? rows * row : usual / element_size;
 }

@@ -9,7 +9,7 @@
 namespace tensorwire::detail::codec {
 
 Status check_writable(const TensorView& tensor, Target target) {
-  TW_TRY(Cast::check(tensor.dtype(), target.dtype));
+  TW_TRY(Cast::check(tensor.dtype(), target));
   TW_TRY(check_sub_byte_elements(tensor.dtype(), tensor.bytes()));
   return Cast(tensor.dtype(), target)
       .check_all(tensor.shape().element_count(), tensor.bytes().data());

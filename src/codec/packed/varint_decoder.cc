@@ -39,7 +39,7 @@ VarintDecoder::VarintDecoder(ElementSink& sink, VarintFit fit)
     : sink_(sink),
       fit_(fit),
       shift_(std::countr_zero(sink.coding().unit_size)),
-      decode_(varint_decoder(sink.coding().dtype, sink.coding().unit_size)) {}
+      decode_(varint_decoder(sink.coding().dtype, sink.coding().unit_size, fit.is_in_kernel())) {}
 
 Status VarintDecoder::put(Reader run) {
   while (!run.empty() && !sink_.full()) {
@@ -57,6 +57,7 @@ Status VarintDecoder::put(Reader run) {
   return run.empty() ? Status() : count_varints(run, found_);
 }
 
+// For a varint that the kernel left: one that the end of a slice cuts, or one with a fault.
 Status VarintDecoder::put_straddling(Reader& run) {
   const Reader start = run;
   const std::size_t size = sink_.coding().unit_size;

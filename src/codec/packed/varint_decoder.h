@@ -19,10 +19,13 @@ struct VarintFit {
             .is_int32 = true};
   }
 
-  /// Checks `varints`, which are whole and valid. They lie at `offset` in the input, and the first
+  /// Whether a kernel makes this check as it decodes, and stops at a value that fails it.
+  bool is_in_kernel() const { return is_int32 && bits >= 8; }
+
+  /// Checks `varints`, which a kernel has decoded. They lie at `offset` in the input, and the first
   /// is value number `first_index`.
   Status check(Bytes varints, std::size_t offset, std::size_t first_index) const {
-    if (bits == 0) return {};
+    if (bits == 0 || is_in_kernel()) return {};
     const std::size_t wide = simd::active().find_wide_varint(varints.data(), varints.size(), bits);
     return wide == varints.size() ? Status() : check_from(varints, wide, offset, first_index);
   }

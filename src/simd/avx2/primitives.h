@@ -14,6 +14,8 @@ namespace tensorwire::simd::avx2 {
 /// 64 for 0.
 TENSORWIRE_INLINE std::size_t leading_zeros(std::uint64_t bits) { return _lzcnt_u64(bits); }
 
+TENSORWIRE_INLINE std::size_t trailing_zeros_or_64(std::uint64_t bits) { return _tzcnt_u64(bits); }
+
 template <class B>
 TENSORWIRE_INLINE Lane lane_of(B batch, std::size_t index) {
   return index == 0 ? _mm256_castsi256_si128(batch) : _mm256_extracti128_si256(batch, 1);
@@ -71,6 +73,9 @@ TENSORWIRE_INLINE U32 narrow(U64 a, U64 b) {
 TENSORWIRE_INLINE U8 pack_saturated(I16 a, I16 b) { return _mm256_packus_epi16(a, b); }
 
 TENSORWIRE_INLINE U8 shuffle(U8 bytes, U8 indices) { return _mm256_shuffle_epi8(bytes, indices); }
+
+/// As shuffle, by the low four bits of each index. One whose top bit is set gives zero.
+TENSORWIRE_INLINE U8 look_up_nibbles(U8 bytes, U8 indices) { return shuffle(bytes, indices); }
 
 /// Alternates the elements of the first, or second, halves of each lane of `a` and `b`.
 TENSORWIRE_INLINE U8 interleave_low(U8 a, U8 b) { return _mm256_unpacklo_epi8(a, b); }
@@ -135,6 +140,10 @@ TENSORWIRE_INLINE F32 load_float16(const std::byte* in) { return _mm256_cvtph_ps
 
 TENSORWIRE_INLINE void store_float16(std::byte* out, F32 floats) {
   store_lane(out, _mm256_cvtps_ph(floats, _MM_FROUND_TO_NEAREST_INT));
+}
+
+TENSORWIRE_INLINE F32 nearest_whole(F32 floats) {
+  return _mm256_round_ps(floats, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
 }
 
 TENSORWIRE_INLINE F32 to_float32(F64 first, F64 second) {

@@ -16,6 +16,8 @@ Kernels avx512_kernels(Kernels set) {
   constexpr EncodeVarints encoders[] = TENSORWIRE_EACH_SOURCE(avx512::encode_varints);
   set.name = "avx512";
   __builtin_memcpy(set.decode_varints, decoders, sizeof decoders);
+  set.decode_fitting_varints[0] = avx512::decode_varints<std::uint8_t, true>;
+  set.decode_fitting_varints[1] = avx512::decode_varints<std::uint16_t, true>;
   __builtin_memcpy(set.varints_size, sizes, sizeof sizes);
   __builtin_memcpy(set.encode_varints, encoders, sizeof encoders);
   return set;

@@ -168,8 +168,17 @@ TENSORWIRE_INLINE U32 upper_halves(U64 a, U64 b) {
   return _mm512_permutex2var_epi32(a, odd.load(), b);
 }
 
+TENSORWIRE_INLINE Mask bytes_above(U8 bytes, std::uint8_t limit) {
+  return _mm512_cmpgt_epu8_mask(bytes, U8(limit));
+}
+
 TENSORWIRE_INLINE bool any_above(U8 bytes, std::uint8_t limit) {
-  return _mm512_cmpgt_epu8_mask(bytes, U8(limit)) != 0;
+  return bytes_above(bytes, limit) != 0;
+}
+
+/// As permute, with zeros in the bytes that `keep` leaves out.
+TENSORWIRE_INLINE U8 permute_some(U8 bytes, U8 indices, Mask keep) {
+  return _mm512_maskz_permutexvar_epi8(keep, indices, bytes);
 }
 
 /// The count of words that are above `limit`.

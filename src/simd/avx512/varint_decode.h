@@ -3,6 +3,7 @@
 #include "simd/avx512/varint_decode_listed.h"
 #include "simd/avx512/varint_decode_steps.h"
 #include "simd/kernels.h"
+#include "simd/scalar/varint.h"
 
 namespace tensorwire::simd::avx512 {
 
@@ -20,6 +21,23 @@ TENSORWIRE_INLINE Mask runs_of_ten(Mask continues) {
   const Mask two = continues & continues >> 1;
   const Mask four = two & two >> 2;
   return four & four >> 4 & four >> 6;
+}
+
+/// Whether the varints at `starts` are valid, and if `Fitting`, surely fit T. is_valid_and_fits()
+/// in generic/varint_decode.h says which are suspects.
+template <class T, bool Fitting>
+TENSORWIRE_INLINE bool can_decode(U8 window, Mask continues, Mask starts) {
+  if constexpr (Fitting) {
+    const Mask suspects = starts & continues & continues >> (sizeof(T) - 1) &
+                          bytes_above(window, 2 * sizeof(T) - 1) >> sizeof(T);
+    if (suspects == 0) return true;
+    if (sizeof(T) == 2 && (suspects & ~(bytes_above(window, 0xfd) >> 2)) != 0) return false;
+    // A carry runs through the ones of a negative number, and must land on its tenth and last byte.
+    const Mask carried = bytes_above(window, 0xfe) + (suspects << (2 * sizeof(T) - 1));
+    return (carried & ~continues) == suspects << 9 && suspects >> window_step == 0;
+  } else {
+    return runs_of_ten(continues) == 0;
+  }
 }
 
 // Compressing 0 to 63 by the starts lists their positions. A permute gives each position to every
@@ -52,7 +70,7 @@ TENSORWIRE_INLINE void decode_starts(U8 window, Mask starts, std::size_t count, 
 
 /// Decodes to 8 or 16 bits while a whole window of input and of output is left, up to one with too
 /// long a varint.
-template <class T>
+template <class T, bool Fitting>
 [[gnu::noinline]] Progress decode_windows(const std::byte* in, std::size_t size, std::byte* out,
                                           std::size_t capacity) {
   const std::byte* at = in;
@@ -74,7 +92,7 @@ template <class T>
     const Mask starts = starts_in_step(continues, inside_varint);
     const std::size_t count = count_ones(starts);
     fullest = windows % 64 == 0 || count > fullest ? count : fullest;
-    if (runs_of_ten(continues) != 0) break;
+    if (!can_decode<T, Fitting>(window, continues, starts)) break;
     decode_starts<T, false>(window, starts, fullest, to);
     prefetch_stream<batch_size>(at);
     inside_varint = continues >> (window_step - 1) & 1;
@@ -86,7 +104,7 @@ template <class T>
 }
 
 /// The same where the output has too little room for that, as it has for a few long varints.
-template <class T>
+template <class T, bool Fitting>
 TENSORWIRE_INLINE Progress decode_last_windows(const std::byte* in, std::size_t size,
                                                std::byte* out, std::size_t capacity,
                                                Progress done) {
@@ -96,7 +114,7 @@ TENSORWIRE_INLINE Progress decode_last_windows(const std::byte* in, std::size_t 
     const Mask continues = top_bits(window);
     const Mask starts = starts_in_step(continues, inside_varint);
     const std::size_t count = count_ones(starts);
-    if (runs_of_ten(continues) != 0 || count > capacity - done.values) break;
+    if (!can_decode<T, Fitting>(window, continues, starts) || count > capacity - done.values) break;
     decode_starts<T, true>(window, starts, count, out + done.values * sizeof(T));
     inside_varint = continues >> (window_step - 1) & 1;
     done.values += count;
@@ -105,7 +123,7 @@ TENSORWIRE_INLINE Progress decode_last_windows(const std::byte* in, std::size_t 
   return done;
 }
 
-template <class T>
+template <class T, bool Fitting = false>
 Progress decode_varints(const std::byte* in, std::size_t size, std::byte* out,
                         std::size_t capacity) {
   Progress done{0, 0};
@@ -113,9 +131,9 @@ Progress decode_varints(const std::byte* in, std::size_t size, std::byte* out,
     // Below this, the loads from a list would wait for its stores longer than they save.
     if (size >= 6 * batch_size) done = decode_stretches<T>(in, size, out, capacity);
   } else if (size > batch_size) {
-    if (capacity > batch_size) done = decode_windows<T>(in, size, out, capacity);
+    if (capacity > batch_size) done = decode_windows<T, Fitting>(in, size, out, capacity);
     if (size - done.bytes >= 2 * batch_size)
-      done = decode_last_windows<T>(in, size, out, capacity, done);
+      done = decode_last_windows<T, Fitting>(in, size, out, capacity, done);
   }
   // From here each window starts at a varint, and masks keep it within the input and the output.
   while (done.bytes != size && done.values != capacity) {
@@ -125,6 +143,14 @@ Progress decode_varints(const std::byte* in, std::size_t size, std::byte* out,
     Mask ends = ~continues & first_bits(size - done.bytes) & (too_long - 1) & ~too_long;
     ends = _pdep_u64(first_bits(capacity - done.values), ends);
     if (ends == 0) break;
+    if constexpr (Fitting) {
+      if (!can_decode<T, true>(window, continues, (ends << 1 | 1) & ~Mask{0} >> _lzcnt_u64(ends))) {
+        const Progress rest =
+            scalar::decode_varints<T, true>(in + done.bytes, size - done.bytes,
+                                            out + done.values * sizeof(T), capacity - done.values);
+        return {done.bytes + rest.bytes, done.values + rest.values};
+      }
+    }
     const std::size_t count = count_ones(ends);
     decode_starts<T, true>(window, ends << 1 | 1, count, out + done.values * sizeof(T));
     done = {done.bytes + batch_size - _lzcnt_u64(ends), done.values + count};

@@ -115,6 +115,41 @@ TENSORWIRE_INLINE const std::byte* decode_listed(ListedVarints varints, std::siz
   return varints.position();
 }
 
+/// Decodes for as long as every varint has the length of the first, if that is at most
+/// eight bytes. Then it is known where each lies, and no list is needed.
+template <class T>
+TENSORWIRE_INLINE Progress decode_equal_lengths(const std::byte* in, std::size_t size,
+                                                std::byte* out, std::size_t capacity) {
+  const std::size_t length = 1 + _tzcnt_u64(~top_bits(load_batch(in)));
+  if (length < 2 || length > 8) return {0, 0};
+  constexpr Mask each_element = 0x0101010101010101;
+  const Mask used = each_element * first_bits(length);
+  const U8 indices = as<U8>(as<U16>(element_of_byte<std::uint64_t>.load()) *
+                            U16(static_cast<std::uint16_t>(length))) +
+                     place_in_element<std::uint64_t>.load();
+  const U8 continuation = as<U8>(U64(0x80 * each_element & first_bits(8 * length - 8)));
+  Progress done{0, 0};
+  while (size - done.bytes >= 2 * batch_size && capacity - done.values >= listed_step) {
+    const std::byte* const at = in + done.bytes;
+    const U8 first = permute_some(load_batch(at), indices, used) ^ continuation;
+    const U8 second =
+        permute_some(load_batch(at + U64::size * length), indices, used) ^ continuation;
+    if (top_bits(first | second) != 0) break;
+    std::byte* const to = out + done.values * sizeof(T);
+    prefetch_stream<2 * line_size>(at);
+    prefetch_stream<listed_step * sizeof(T)>(to);
+    const U64 values[] = {join_halves(join_groups(first)), join_halves(join_groups(second))};
+    if constexpr (sizeof(T) == 4) {
+      store_batch(to, narrow(values[0], values[1]));
+    } else {
+      store_batch(to, values[0]);
+      store_batch(to + batch_size, values[1]);
+    }
+    done = {done.bytes + listed_step * length, done.values + listed_step};
+  }
+  return done;
+}
+
 /// Decodes until the input or the output is nearly used up, or a varint ahead is too long.
 template <class T>
 [[gnu::noinline]] Progress decode_stretches(const std::byte* in, std::size_t size, std::byte* out,
@@ -130,6 +165,15 @@ template <class T>
       at += batch_size;
       out += batch_size * sizeof(T);
       room -= batch_size;
+      continue;
+    }
+    const Progress equal =
+        decode_equal_lengths<T>(at, static_cast<std::size_t>(end - at), out, room);
+    // A short run is decoded again, since lists pay only in long stretches.
+    if (equal.values >= batch_size) {
+      at += equal.bytes;
+      out += equal.values * sizeof(T);
+      room -= equal.values;
       continue;
     }
     const std::size_t blocks = smaller(

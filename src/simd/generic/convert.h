@@ -29,6 +29,8 @@ TENSORWIRE_INLINE F32 load_floats(const std::byte* in) {
     return load_float16(in);
   } else if constexpr (std::is_same_v<From, Bfloat16>) {
     const U32 bits = load_widened<std::uint32_t, std::uint16_t>(in) << 16;
+    // Any other store quietens a NaN by itself.
+    if constexpr (!std::is_same_v<To, Float32>) return as<F32>(bits);
     return as<F32>(bits | (nan_mask(as<F32>(bits)) & U32(Float32::quiet)));
   } else if constexpr (std::is_same_v<From, Float32>) {
     return load_batch<F32>(in);
@@ -50,14 +52,39 @@ TENSORWIRE_INLINE U32 to_bfloat16(F32 floats) {
 
 inline constexpr std::size_t floats_per_step = 2 * F32::size;
 
+/// The lower and the upper 16 bits of the floats of two batches, in the order of for_interleaving.
+struct Halves {
+  U16 low;
+  U16 high;
+};
+
+TENSORWIRE_INLINE Halves halves_of(F32 first, F32 second) {
+  const U8 apart = as<U8>(interleave_low(U64(0x0d0c090805040100), U64(0x0f0e0b0a07060302)));
+  const U64 a = as<U64>(shuffle(as<U8>(first), apart));
+  const U64 b = as<U64>(shuffle(as<U8>(second), apart));
+  return {as<U16>(interleave_low(a, b)), as<U16>(interleave_high(a, b))};
+}
+
+/// Returns false if a value is near the end of the range or past it. Any other is rounded in 16
+/// bits.
+TENSORWIRE_INLINE bool store_bfloat16(std::byte* out, F32 first, F32 second) {
+  const auto [low, high] = halves_of(first, second);
+  if (top_bits(as<U8>(as<I16>(high & U16(0x7fff)) > I16(0x7f7e))) != 0) [[unlikely]] {
+    store_batch(out, narrow(to_bfloat16(first), to_bfloat16(second)));
+    return false;
+  }
+  // A tie counts as more than a half if the kept bits are odd.
+  const auto rounds_up = as<I16>((low | (high & U16(1))) ^ U16(0x8000)) > I16(0);
+  store_batch(out, for_interleaving(as<U8>(high - as<U16>(rounds_up))));
+  return true;
+}
+
 template <class To>
 TENSORWIRE_INLINE void store_floats(std::byte* out, F32 first, F32 second) {
   std::byte* second_out = out + F32::size * size_of<To>;
   if constexpr (std::is_same_v<To, Float16>) {
     store_float16(out, first);
     store_float16(second_out, second);
-  } else if constexpr (std::is_same_v<To, Bfloat16>) {
-    store_batch(out, narrow(to_bfloat16(first), to_bfloat16(second)));
   } else if constexpr (std::is_same_v<To, Float32>) {
     store_batch(out, first);
     store_batch(second_out, second);
@@ -72,6 +99,7 @@ TENSORWIRE_INLINE void store_floats(std::byte* out, F32 first, F32 second) {
 template <std::size_t Step, class Use>
 TENSORWIRE_INLINE void for_each_step(std::size_t count, Use step) {
   const std::size_t last = count - Step;
+#pragma GCC unroll 2
   for (std::size_t i = 0; i < last; i += Step) step(i);
   step(last);
 }
@@ -93,26 +121,34 @@ class FloatLoader {
   TENSORWIRE_INLINE void convert_step(const std::byte* in, std::byte* out) {
     const F32 first = load_floats<From, To>(in);
     const F32 second = load_floats<From, To>(in + F32::size * size_of<From>);
-    if constexpr (can_overflow<From, To>) {
-      const I32 magnitude(0x7fffffff);
-      largest_ =
-          xsimd::max(largest_, xsimd::max(as<I32>(first) & magnitude, as<I32>(second) & magnitude));
+    if constexpr (std::is_same_v<To, Bfloat16>) {
+      if (!store_bfloat16(out, first, second)) largest_ = I16(0x7fff);
+    } else {
+      if constexpr (can_overflow<From, To> && size_of<From> == 2) {
+        note(load_batch<I16>(in) & I16(0x7fff));
+      } else if constexpr (can_overflow<From, To>) {
+        const U32 top = U32(0x7fff0000);
+        note(xsimd::max(as<I16>(as<U32>(first) & top), as<I16>(as<U32>(second) & top)));
+      }
+      store_floats<To>(out, first, second);
     }
-    store_floats<To>(out, first, second);
   }
 
-  /// Infinities and NaNs look too large as well, so a second pass tells them apart.
+  /// Infinities, NaNs and the largest numbers that fit look too large as well, so a second pass
+  /// tells them apart.
   TENSORWIRE_INLINE bool held_all(const std::byte* in, std::size_t count) const {
     if constexpr (can_overflow<From, To>) {
-      constexpr auto limit = static_cast<std::int32_t>(least_overflow<Float32, To>);
-      return !xsimd::any(largest_ > I32(limit - 1)) || !scalar::any_overflows<From, To>(in, count);
+      constexpr auto limit = static_cast<std::int16_t>(least_overflow<Float32, To> >> 16);
+      return !xsimd::any(largest_ > I16(limit - 1)) || !scalar::any_overflows<From, To>(in, count);
     } else {
       return true;
     }
   }
 
  private:
-  I32 largest_ = I32(0);
+  TENSORWIRE_INLINE void note(I16 tops) { largest_ = xsimd::max(largest_, tops); }
+
+  I16 largest_ = I16(0);  // the top 16 bits of float32 magnitudes
 };
 
 /// Loads integers, and notes whether `To` would round any.
@@ -135,20 +171,26 @@ class IntegerLoader {
           floats[1] = load_large(in + F32::size * sizeof(From));
         }
       }
-      if constexpr (To::width == 16 && !is_always_exact<From, To>) {
-        constexpr std::uint32_t dropped = (Float32::min_normal >> To::fraction_bits) - 1;
-        lost_ |= as<U64>((as<U32>(floats[0]) | as<U32>(floats[1])) & U32(dropped));
-      }
-      if constexpr (std::is_same_v<To, Bfloat16> && is_always_exact<From, To>) {
-        store_batch(out, narrow(as<U32>(floats[0]) >> 16, as<U32>(floats[1]) >> 16));
+      if constexpr (std::is_same_v<To, Bfloat16>) {
+        const auto [low, high] = halves_of(floats[0], floats[1]);
+        if (is_always_exact<From, To> || no_common_bits(low, low)) [[likely]] {
+          store_batch(out, for_interleaving(as<U8>(high)));
+        } else {
+          lost_ |= as<U64>(low);
+          store_bfloat16(out, floats[0], floats[1]);
+        }
       } else {
+        if constexpr (std::is_same_v<To, Float16> && !is_always_exact<From, To>) {
+          all_bits_ |= as<U32>(floats[0]) | as<U32>(floats[1]);
+        }
         store_floats<To>(out, floats[0], floats[1]);
       }
     }
   }
 
   TENSORWIRE_INLINE bool held_all(const std::byte* /*in*/, std::size_t /*count*/) const {
-    return no_common_bits(lost_, lost_);
+    constexpr std::uint32_t past_float16 = (Float32::min_normal >> Float16::fraction_bits) - 1;
+    return no_common_bits(lost_, lost_) && no_common_bits(all_bits_, U32(past_float16));
   }
 
  private:
@@ -216,7 +258,8 @@ class IntegerLoader {
     }
   }
 
-  U64 lost_ = U64(0);
+  U64 lost_ = U64(0);      // not zero once an integer has been rounded
+  U32 all_bits_ = U32(0);  // of the floats on their way to float16
 };
 
 template <class From, class To>
@@ -275,6 +318,20 @@ bool resize_integers(const std::byte* in, std::size_t count, std::byte* out, std
   return no_common_bits(offsets, B(static_cast<Unsigned>(~span)));
 }
 
+inline bool round_floats(const std::byte* in, std::size_t count, std::byte* out, float low,
+                         float high) {
+  if (count < F32::size) return scalar::round_floats(in, count, out, low, high);
+  const DefaultFloatMode mode;
+  U32 lost(0);
+  for_each_step<F32::size>(count, [&](std::size_t i) __attribute__((always_inline)) {
+    const F32 whole = nearest_whole(load_batch<F32>(in + 4 * i));
+    const F32 kept = xsimd::min(xsimd::select(whole >= F32(low), whole, F32(low)), F32(high));
+    lost |= ~as<U32>(kept == whole);
+    store_batch(out + 4 * i, xsimd::to_int(kept));
+  });
+  return no_common_bits(lost, lost);
+}
+
 inline void widen_float8(const std::byte* in, std::size_t count, std::byte* out,
                          const Float8Widening& widening) {
   if (count < batch_size) return scalar::widen_float8(in, count, out, widening);
@@ -285,12 +342,11 @@ inline void widen_float8(const std::byte* in, std::size_t count, std::byte* out,
   for_each_step<batch_size>(count, [&](std::size_t i) __attribute__((always_inline)) {
     const U8 bytes = for_interleaving(load_batch(in + i));
     const U8 magnitudes = bytes & U8(0x7f);
-    const U8 turned = (bytes + U8(4)) & U8(0x7f);
-    // A shuffle gives zero for an index of all ones.
-    const U8 indices =
-        (turned | as<U8>(as<I8>(turned) > I8(11))) + (as<U8>(bytes == U8(0x80)) & U8(8));
-    const U8 low = shuffle(lows, indices);
-    const U8 high = shuffle(highs, indices) ^ bytes ^ magnitudes;
+    // The sum has its top bit set for every byte that needs no correction.
+    const U8 turned = ((bytes + U8(4)) & U8(0x7f)) + U8(0x74);
+    const U8 indices = turned & ~as<U8>(bytes == U8(0x80));
+    const U8 low = look_up_nibbles(lows, indices);
+    const U8 high = look_up_nibbles(highs, indices) ^ (bytes & U8(0x80));
     store_batch(out + 2 * i, multiply(as<U16>(interleave_low(magnitudes, U8(0))), scale) + bias +
                                  as<U16>(interleave_low(low, high)));
     store_batch(out + 2 * i + batch_size,

@@ -72,6 +72,15 @@ class BlockRange {
                : 0;
   }
 
+  /// For 32-bit elements.
+  [[nodiscard]] TENSORWIRE_INLINE bool all_take_five_bytes(const std::byte* block) const {
+    U32 least = load_batch<U32>(block);
+#pragma GCC unroll 4
+    for (std::size_t i = 1; i < Batches; ++i)
+      least = xsimd::min(least, load_batch<U32>(block + i * batch_size));
+    return fits<5>() && top_bits(as<U8>((least >> 28) == U32(0))) == 0;
+  }
+
   /// Whether no element is negative or takes more than `Size` bytes.
   template <int Size>
   [[nodiscard]] TENSORWIRE_INLINE bool fits() const {

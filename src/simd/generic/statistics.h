@@ -5,6 +5,27 @@
 
 namespace tensorwire::simd::TENSORWIRE_ISA {
 
+// Backwards, so that the start of a large tensor is still in the cache when converting begins.
+inline std::uint16_t largest_top(const std::byte* in, std::size_t count, std::size_t size) {
+  constexpr std::size_t batches = 4;
+  I16 largest[batches] = {I16(0), I16(0), I16(0), I16(0)};
+  std::size_t left = count * size;
+  const I16 magnitude(0x7fff);
+  for (; left >= batches * batch_size; left -= batches * batch_size) {
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < batches; ++k) {
+      largest[k] =
+          xsimd::max(largest[k], load_batch<I16>(in + left - (k + 1) * batch_size) & magnitude);
+    }
+  }
+  std::byte words[batch_size];
+  store_batch(words,
+              xsimd::max(xsimd::max(largest[0], largest[1]), xsimd::max(largest[2], largest[3])));
+  const std::uint16_t most = scalar::largest_top(words, batch_size / size, size);
+  const std::uint16_t rest = scalar::largest_top(in, left / size, size);
+  return most > rest ? most : rest;
+}
+
 /// One batch of doubles, from doubles or from floats.
 template <class T>
 TENSORWIRE_INLINE F64 load_doubles(const std::byte* in) {
@@ -24,7 +45,8 @@ Spread measure_spread(const std::byte* in, std::size_t count) {
   B highs[batches];
   F64 sums[spread_sums / F64::size];
   for (std::size_t k = 0; k < batches; ++k) lows[k] = highs[k] = B(load<T>(in));
-  for (F64& sum : sums) sum = F64(0.0);
+#pragma GCC unroll 8
+  for (std::size_t k = 0; k < spread_sums / F64::size; ++k) sums[k] = F64(0.0);
   const std::size_t whole = count / spread_sums * spread_sums;
   for (std::size_t i = 0; i < whole; i += spread_sums) {
     const std::byte* const at = in + i * sizeof(T);
@@ -35,7 +57,7 @@ Spread measure_spread(const std::byte* in, std::size_t count) {
     }
 #pragma GCC unroll 8
     for (std::size_t k = 0; k < spread_sums / F64::size; ++k) {
-      sums[k] += load_doubles<T>(at + k * F64::size * sizeof(T));
+      sums[k] = sums[k] + load_doubles<T>(at + k * F64::size * sizeof(T));
     }
   }
 
@@ -45,8 +67,9 @@ Spread measure_spread(const std::byte* in, std::size_t count) {
     lows[k].store_unaligned(bounds[0] + k * B::size);
     highs[k].store_unaligned(bounds[1] + k * B::size);
   }
+#pragma GCC unroll 8
   for (std::size_t k = 0; k < spread_sums / F64::size; ++k)
-    sums[k].store_unaligned(partial + k * F64::size);
+    F64(sums[k]).store_unaligned(partial + k * F64::size);
   Spread spread{bounds[0][0], bounds[1][0], 0};
   for (std::size_t i = 1; i < spread_sums; ++i) {
     spread.min = bounds[0][i] < spread.min ? bounds[0][i] : spread.min;

@@ -111,6 +111,63 @@ template <std::size_t Size>
                           row_at(out, out_stride, column), out_stride);
 }
 
+/// Shuffles between `Channels` lanes of pixels and one lane of each plane. The shuffle [to][from]
+/// takes what lane `from` gives to lane `to`, and zeros for the rest.
+template <std::size_t Size, std::size_t Channels, bool ToPlanes>
+struct ChannelShuffles {
+  consteval ChannelShuffles() {
+    for (std::size_t i = 0; i < Channels * Channels * lane_size; ++i) {
+      lanes[i / lane_size / Channels][i / lane_size % Channels][i % lane_size] = std::byte{0x80};
+    }
+    for (std::size_t in_pixels = 0; in_pixels < Channels * lane_size; ++in_pixels) {
+      const std::size_t element = in_pixels / Size;
+      const std::size_t in_planes =
+          element % Channels * lane_size + element / Channels * Size + in_pixels % Size;
+      const std::size_t to = ToPlanes ? in_planes : in_pixels;
+      const std::size_t from = ToPlanes ? in_pixels : in_planes;
+      lanes[to / lane_size][from / lane_size][to % lane_size] =
+          static_cast<std::byte>(from % lane_size);
+    }
+  }
+
+  std::byte lanes[Channels][Channels][lane_size]{};
+};
+
+/// Between pixels that touch and planes that lie `plane_stride` apart. A square of small elements
+/// would be mostly junk here. There are at least unit_rows pixels.
+template <std::size_t Size, std::size_t Channels, bool ToPlanes>
+[[gnu::noinline]] void transpose_channels(const std::byte* in, std::size_t pixels, std::byte* out,
+                                          std::ptrdiff_t plane_stride) {
+  static constexpr ChannelShuffles<Size, Channels, ToPlanes> shuffles;
+  for (std::size_t next = 0; next < pixels; next += unit_rows<Size>) {
+    const std::size_t at = smaller(next, pixels - unit_rows<Size>) * Size;
+    const auto pixel_lane = [&](std::size_t i, std::size_t lane) {
+      return at * Channels + (lane * Channels + i) * lane_size;
+    };
+    U8 sources[Channels];
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < Channels; ++i) {
+      sources[i] = ToPlanes ? load_lanes(in + pixel_lane(i, 0), in + pixel_lane(i, lane_count - 1))
+                            : load_batch(row_at(in, plane_stride, i) + at);
+    }
+#pragma GCC unroll 4
+    for (std::size_t to = 0; to < Channels; ++to) {
+      U8 made(0);
+#pragma GCC unroll 4
+      for (std::size_t from = 0; from < Channels; ++from) {
+        made = made | shuffle(sources[from], load_every_lane(shuffles.lanes[to][from]));
+      }
+      if constexpr (ToPlanes) {
+        store_batch(row_at(out, plane_stride, to) + at, made);
+      } else {
+#pragma GCC unroll 2
+        for (std::size_t lane = 0; lane < lane_count; ++lane)
+          store_lane(out + pixel_lane(to, lane), lane_of(made, lane));
+      }
+    }
+  }
+}
+
 template <std::size_t Size>
 TENSORWIRE_INLINE void transpose_narrow(const std::byte* in, std::ptrdiff_t in_stride,
                                         std::size_t rows, std::size_t columns, std::byte* out,
@@ -118,6 +175,16 @@ TENSORWIRE_INLINE void transpose_narrow(const std::byte* in, std::ptrdiff_t in_s
   const auto touch = [](std::ptrdiff_t stride, std::size_t length) {
     return length > 1 && stride == static_cast<std::ptrdiff_t>(length * Size);
   };
+  if constexpr (Size <= 2) {
+    if ((columns == 3 || columns == 4) && rows >= unit_rows<Size> && touch(in_stride, columns)) {
+      return (columns == 3 ? transpose_channels<Size, 3, true>
+                           : transpose_channels<Size, 4, true>)(in, rows, out, out_stride);
+    }
+    if ((rows == 3 || rows == 4) && columns >= unit_rows<Size> && touch(out_stride, rows)) {
+      return (rows == 3 ? transpose_channels<Size, 3, false>
+                        : transpose_channels<Size, 4, false>)(in, columns, out, in_stride);
+    }
+  }
   if (rows >= unit_rows<Size> && touch(in_stride, columns)) {
     transpose_few_columns<Size>(in, rows, columns, out, out_stride);
   } else if (rows < unit_rows<Size> && (rows >= unit_columns<Size> || touch(out_stride, rows))) {

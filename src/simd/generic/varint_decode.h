@@ -55,8 +55,9 @@ template <class T>
 
 /// Decodes for as long as every varint has the length of the first, if that is from 5 to 8 bytes.
 /// Then it is known where each lies. `size` has a lookahead after it.
-[[gnu::noinline]] inline Progress decode_equal_lengths(const std::byte* in, std::size_t size,
-                                                       std::byte* out, std::size_t capacity) {
+template <class T>
+[[gnu::noinline]] Progress decode_equal_lengths(const std::byte* in, std::size_t size,
+                                                std::byte* out, std::size_t capacity) {
   const std::size_t length = 1 + trailing_zeros(~lane_top_bits(load_lane(in)));
   if (length < 5 || length > 8) return {0, 0};
   const U8 spread = load_every_lane(tables.equal_lengths[length].spread);
@@ -71,37 +72,105 @@ template <class T>
     const U8 first = groups_from(0);
     const U8 second = groups_from(U64::size);
     if (top_bits(first | second) != 0) break;
-    std::byte* const to = out + done.values * sizeof(std::uint64_t);
+    std::byte* const to = out + done.values * sizeof(T);
     prefetch_stream<line_size>(in + done.bytes);
     prefetch_stream<line_size>(to);
-    store_batch(to, join_halves(join_groups(first)));
-    store_batch(to + batch_size, join_halves(join_groups(second)));
+    const U64 values[] = {join_halves(join_groups(first)), join_halves(join_groups(second))};
+    if constexpr (sizeof(T) == 4) {
+      store_batch(to, narrow(values[0], values[1]));
+    } else {
+      store_batch(to, values[0]);
+      store_batch(to + batch_size, values[1]);
+    }
     done = {done.bytes + step * length, done.values + step};
   }
   return done;
 }
 
-/// Decodes a block that has longer varints than one byte, if there is a way that suits them.
+/// Decodes one batch of the varints that start at the lowest bits of `starts`, and clears those.
 template <class T>
+TENSORWIRE_INLINE Batch<T> decode_next_starts(const std::byte* block, std::uint64_t& starts) {
+  std::size_t list[Batch<T>::size];
+#pragma GCC unroll 8
+  for (std::size_t& position : list) {
+    position = trailing_zeros_or_64(starts);
+    starts &= starts - 1;
+  }
+  return decode_listed<T>(block, list);
+}
+
+/// As decode_long, where a block has so few varints that listing them costs more than they do. Each
+/// block decodes at least `usual` of them, junk or not, so that the loop's end is predicted.
+template <class T>
+[[gnu::noinline]] Progress decode_sparse(const std::byte* in, std::size_t size, std::byte* out,
+                                         std::size_t capacity, std::size_t usual) {
+  const std::byte* block = in;
+  std::size_t room = capacity;
+  for (std::uint64_t previous = 0; block != in + size && room >= block_size; block += block_size) {
+    const std::uint64_t continues = continuation_bits(block);
+    if (!BlockLengths(block, continues).at_most_ten()) break;
+    std::uint64_t starts = start_bits(continues, previous);
+    const std::size_t count = count_ones(starts);
+    prefetch_stream<block_size>(block);
+    prefetch_stream<16 * sizeof(T)>(out);
+    std::byte* const end = out + (count > usual ? count : usual) * sizeof(T);
+    for (std::byte* to = out; to < end; to += batch_size)
+      store_batch(to, decode_next_starts<T>(block, starts));
+    out += count * sizeof(T);
+    room -= count;
+    previous = continues;
+  }
+  return {next_start(in, static_cast<std::size_t>(block - in)), capacity - room};
+}
+
+// The byte that holds T's top bit is number sizeof(T) of its varint. A value is suspect if it
+// reaches that byte and has a higher bit there. It still fits if it is negative, with ones from
+// T's top bit to bit 31. Any rarer spelling is left to the scalar kernel.
+template <class T>
+TENSORWIRE_INLINE bool is_valid_and_fits(const std::byte* block, std::uint64_t continues,
+                                         std::uint64_t starts) {
+  U8 suspects[block_size / batch_size];
+  U8 any(0);
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < block_size; i += batch_size) {
+    const U8 too_high =
+        xsimd::sadd(load_batch(block + i + sizeof(T)), splat<U8, 0x80 - 2 * sizeof(T)>());
+    suspects[i / batch_size] =
+        load_batch(block + i) & load_batch(block + i + sizeof(T) - 1) & too_high;
+    any |= suspects[i / batch_size];
+  }
+  if (top_bits(any) == 0) return true;  // no varint is long, either
+  std::uint64_t wide = 0;
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < block_size; i += batch_size) {
+    const U8 low = sizeof(T) == 1 ? load_batch(block + i + 1) & load_batch(block + i + 2)
+                                  : load_batch(block + i + 2) | splat<U8, 1>();
+    const U8 ones = low & load_batch(block + i + 3) & load_batch(block + i + 4);
+    wide |= top_bits(suspects[i / batch_size] & ~as<U8>(ones == splat<U8, 0xff>())) << i;
+  }
+  return (wide & starts) == 0 && BlockLengths(block, continues).at_most_ten();
+}
+
+/// Decodes a block that has longer varints than one byte, if there is a way that suits them.
+template <class T, bool Fitting>
 TENSORWIRE_INLINE bool decode_block(const std::byte* block, std::uint64_t continues,
                                     std::uint64_t starts, std::byte* out) {
-  const BlockLengths lengths(block, continues);
   if constexpr (std::is_same_v<T, bool>) {
     return false;  // No writer gives a bool more than one byte.
-  } else if (!(sizeof(T) <= 2 ? lengths.at_most_ten() : lengths.at_most_four())) {
-    return false;
-  } else if constexpr (sizeof(T) == 1) {
-    decode_to_bytes(block, starts, out);
-  } else if constexpr (sizeof(T) == 2) {
-    decode_to_words(block, starts, out);
+  } else if constexpr (sizeof(T) <= 2) {
+    if (!(Fitting ? is_valid_and_fits<T>(block, continues, starts)
+                  : BlockLengths(block, continues).at_most_ten()))
+      return false;
+    sizeof(T) == 1 ? decode_to_bytes(block, starts, out) : decode_to_words(block, starts, out);
   } else {
+    if (!BlockLengths(block, continues).at_most_four()) return false;
     decode_short<T>(block, starts, start_bits(lookahead_bits(block), continues), out);
   }
   return true;
 }
 
 /// Decodes `size` bytes of whole blocks, up to one that decode_block refuses or that does not fit.
-template <class T>
+template <class T, bool Fitting>
 [[gnu::noinline]] Progress decode_blocks(const std::byte* in, std::size_t size, std::byte* out,
                                          std::size_t capacity) {
   const std::byte* block = in;
@@ -115,7 +184,8 @@ template <class T>
     } else {
       const std::uint64_t starts = start_bits(continues, previous);
       count = count_ones(starts);
-      if (room < count + decode_slack || !decode_block<T>(block, continues, starts, out)) break;
+      if (room < count + decode_slack || !decode_block<T, Fitting>(block, continues, starts, out))
+        break;
       prefetch_stream<block_size>(block);
       if constexpr (sizeof(T) >= 4) prefetch_stream<block_size / 2 * sizeof(T)>(out);
     }
@@ -127,11 +197,11 @@ template <class T>
 }
 
 /// Decodes as far as whole blocks go, by whichever method suits each stretch of them.
-template <class T>
+template <class T, bool Fitting>
 TENSORWIRE_INLINE Progress decode_whole_blocks(const std::byte* in, std::size_t size,
                                                std::byte* out, std::size_t capacity) {
   Progress done{0, 0};
-  const auto run = [&](DecodeVarints decode, std::size_t limit) {
+  const auto run = [&](auto decode, std::size_t limit) {
     const std::size_t blocks = smaller(whole_blocks(size - done.bytes), limit);
     if (blocks == 0) return false;
     const Progress step =
@@ -139,12 +209,18 @@ TENSORWIRE_INLINE Progress decode_whole_blocks(const std::byte* in, std::size_t 
     done = {done.bytes + step.bytes, done.values + step.values};
     return step.values != 0;
   };
-  run(decode_blocks<T>, size);
+  run(decode_blocks<T, Fitting>, size);
   if constexpr (sizeof(T) >= 4) {
+    constexpr std::size_t most_sparse = 16;
+    std::size_t usual = most_sparse;  // a little more than the varints of a recent block
+    const auto sparse = [&](auto... arguments) { return decode_sparse<T>(arguments..., usual); };
     while (capacity - done.values >= 2 * Batch<T>::size) {
-      if constexpr (sizeof(T) == 8) run(decode_equal_lengths, size);
-      if (!run(decode_long<T>, listed_size)) break;
-      run(decode_blocks<T>, size);
+      run(decode_equal_lengths<T>, size);
+      const Progress before = done;
+      if (!(usual <= most_sparse && run(sparse, listed_size)) && !run(decode_long<T>, listed_size))
+        break;
+      usual = (done.values - before.values) * (block_size + 10) / (done.bytes - before.bytes) + 1;
+      run(decode_blocks<T, Fitting>, size);
     }
   }
   return done;
@@ -158,20 +234,12 @@ TENSORWIRE_INLINE Progress decode_long_block(const std::byte* block, std::size_t
   if (!BlockLengths(block, continues).at_most_ten()) return {0, 0};
   std::uint64_t starts = start_bits(continues, 0) & (~std::uint64_t{0} >> (block_size - size));
   const std::size_t count = count_ones(starts);
-  for (; starts != 0; out += batch_size) {
-    std::uint16_t list[Batch<T>::size];
-#pragma GCC unroll 8
-    for (std::uint16_t& position : list) {
-      position = static_cast<std::uint16_t>(trailing_zeros(starts | std::uint64_t{1} << 63));
-      starts &= starts - 1;
-    }
-    store_batch(out, decode_listed<T>(block, list));
-  }
+  for (; starts != 0; out += batch_size) store_batch(out, decode_next_starts<T>(block, starts));
   return {next_start(block, size), count};
 }
 
 /// Decodes one block by way of padded copies, where the input or the output ends too soon for it.
-template <class T>
+template <class T, bool Fitting>
 TENSORWIRE_INLINE Progress decode_padded_block(const std::byte* in, std::size_t size,
                                                std::byte* out, std::size_t capacity) {
   alignas(batch_size) std::byte padded[block_size + batch_size];
@@ -184,7 +252,7 @@ TENSORWIRE_INLINE Progress decode_padded_block(const std::byte* in, std::size_t 
   }
   // Each zero of the padding is one more value.
   const std::size_t zeros = block_size - smaller(size, block_size);
-  Progress done = decode_blocks<T>(in, block_size, values, block_size + decode_slack);
+  Progress done = decode_blocks<T, Fitting>(in, block_size, values, block_size + decode_slack);
   if (done.values != 0) {
     done = {done.bytes - zeros, done.values - zeros};
   } else if constexpr (sizeof(T) >= 4) {
@@ -207,7 +275,7 @@ TENSORWIRE_INLINE std::size_t without_cut_varint(const std::byte* in, std::size_
   return size;
 }
 
-template <class T>
+template <class T, bool Fitting>
 [[gnu::noinline]] Progress decode_many(const std::byte* in, std::size_t size, std::byte* out,
                                        std::size_t capacity) {
   // Up to here, padding a block costs more than it saves.
@@ -216,29 +284,29 @@ template <class T>
   Progress done{0, 0};
   if (size > few_bytes) {
     size = without_cut_varint(in, size);
-    done = decode_whole_blocks<T>(in, size, out, capacity);
+    done = decode_whole_blocks<T, Fitting>(in, size, out, capacity);
   }
   while (size - done.bytes > few_bytes && capacity - done.values > few_values) {
-    const Progress block = decode_padded_block<T>(
+    const Progress block = decode_padded_block<T, Fitting>(
         in + done.bytes, size - done.bytes, out + done.values * sizeof(T), capacity - done.values);
     if (block.values == 0) break;
     done = {done.bytes + block.bytes, done.values + block.values};
   }
-  const Progress rest = scalar::decode_varints<T>(
+  const Progress rest = scalar::decode_varints<T, Fitting>(
       in + done.bytes, size - done.bytes, out + done.values * sizeof(T), capacity - done.values);
   return {done.bytes + rest.bytes, done.values + rest.values};
 }
 
-template <class T>
+template <class T, bool Fitting = false>
 Progress decode_varints(const std::byte* in, std::size_t size, std::byte* out,
                         std::size_t capacity) {
   if constexpr (!std::is_same_v<T, bool>) {
     if (size >= 8 && size <= block_size) {
-      if (const std::size_t count = decode_few<T>(in, size, out, capacity); count != 0)
+      if (const std::size_t count = decode_few<T, Fitting>(in, size, out, capacity); count != 0)
         return {size, count};
     }
   }
-  return decode_many<T>(in, size, out, capacity);
+  return decode_many<T, Fitting>(in, size, out, capacity);
 }
 
 }  // namespace tensorwire::simd::TENSORWIRE_ISA

@@ -35,7 +35,7 @@ TENSORWIRE_INLINE std::uint64_t join_word(std::uint64_t bytes) {
 }
 
 /// Decodes all of 8 to 64 bytes and returns the count, or 0 if they are for another method.
-template <class T>
+template <class T, bool Fitting>
 TENSORWIRE_INLINE std::size_t decode_few(const std::byte* in, std::size_t size, std::byte* out,
                                          std::size_t capacity) {
   constexpr std::size_t most_values = 12;
@@ -57,15 +57,18 @@ TENSORWIRE_INLINE std::size_t decode_few(const std::byte* in, std::size_t size, 
   // What T needs must lie in a varint's first eight bytes.
   const std::uint64_t too_long = four & four >> 4 & four >> (sizeof(T) == 8 ? 4 : 6);
   if (count > smaller(capacity, most_values) || too_long != 0 || ends >> (size - 1) == 0) return 0;
+  bool all_fit = true;
   for (std::size_t start = 0; ends != 0; ends &= ends - 1, out += sizeof(T)) {
     const std::size_t at = smaller(start, size - 8);
     const std::uint64_t word = load<std::uint64_t>(in + at) >> 8 * (start - at);
     const std::uint64_t last_bytes = ~word & 0x8080808080808080;
-    store(out, static_cast<T>(
-                   join_word<sizeof(T) <= 2 ? 4 : 8>(word & (last_bytes ^ (last_bytes - 1)))));
+    const std::uint64_t own = word & (last_bytes ^ (last_bytes - 1));
+    const std::uint64_t value = join_word<sizeof(T) <= 2 ? 4 : 8>(own);
+    if constexpr (Fitting) all_fit &= scalar::int32_fits<T>(value | own >> 32 << 28);
+    store(out, static_cast<T>(value));
     start = trailing_zeros(ends) + 1;
   }
-  return count;
+  return all_fit ? count : 0;
 }
 
 }  // namespace tensorwire::simd::TENSORWIRE_ISA

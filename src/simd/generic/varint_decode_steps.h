@@ -142,8 +142,8 @@ TENSORWIRE_INLINE bool listed_are_valid(const std::uint16_t* list, std::size_t c
 }
 
 /// One batch of varints of any length, which start at the listed positions, to 32 or 64 bits.
-template <class T>
-TENSORWIRE_INLINE Batch<T> decode_listed(const std::byte* in, const std::uint16_t* list) {
+template <class T, class Position>
+TENSORWIRE_INLINE Batch<T> decode_listed(const std::byte* in, const Position* list) {
   const auto varint = [&](std::size_t index) {
     const std::size_t next_lane = (lane_count - 1) * lane_size / sizeof(T);
     return as<Batch<T>>(load_lanes(in + list[index], in + list[index + next_lane]));

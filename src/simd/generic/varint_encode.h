@@ -49,6 +49,12 @@ TENSORWIRE_INLINE std::byte* encode_block(const std::byte* block, std::byte* out
   }
   if (range.template fits<4>()) return encode_block_in_fours<T, false>(block, out);
   if (is_small_signed<T>(block)) return encode_block_in_fours<T, true>(block, out);
+  if constexpr (sizeof(T) == 4) {
+    if (range.all_take_five_bytes(block)) {
+      prefetch_stream<5 * block_elements>(out);
+      return encode_five_bytes(block, out);
+    }
+  }
   if constexpr (sizeof(T) == 8) {
     if (const std::size_t length = range.equal_length(block); length != 0) {
       prefetch_stream<8 * block_elements>(out);

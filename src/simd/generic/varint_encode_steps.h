@@ -116,6 +116,21 @@ TENSORWIRE_INLINE std::byte* encode_equal_lengths(const std::byte* block, std::s
   return out;
 }
 
+/// A block of 32-bit values whose varints all take five bytes, so that every store is full.
+TENSORWIRE_INLINE std::byte* encode_five_bytes(const std::byte* block, std::byte* out) {
+  constexpr std::size_t lanes = 5 * block_elements / lane_size;
+  const auto source = [&](std::size_t lane) { return block + 4 * (lane * lane_size / 5); };
+#pragma GCC unroll 5
+  for (std::size_t lane = 0; lane < lanes; lane += lane_count) {
+    const U32 values = as<U32>(load_lanes(source(lane), source(lane + 1)));
+    const U8 front = as<U8>(spread_groups(values)) | splat<U8, 0x80>();
+    store_batch(out + lane * lane_size,
+                shuffle(front, load_batch(tables.pack_five_byte[0][lane])) |
+                    shuffle(as<U8>(values >> 28), load_batch(tables.pack_five_byte[1][lane])));
+  }
+  return out + lanes * lane_size;
+}
+
 /// Stores the two varints whose first eight bytes are in one lane of `heads`. From 32 bits or fewer
 /// only a negative number's goes on, and always with the same two bytes.
 TENSORWIRE_INLINE void store_with_negative_tail(U64 heads, std::size_t lane, const std::byte* sizes,

@@ -42,6 +42,10 @@ TENSORWIRE_INLINE std::size_t leading_zeros(std::uint64_t bits) {
   return bits == 0 ? 64 : static_cast<std::size_t>(__builtin_clzll(bits));
 }
 
+TENSORWIRE_INLINE std::size_t trailing_zeros_or_64(std::uint64_t bits) {
+  return bits == 0 ? 64 : trailing_zeros(bits);
+}
+
 template <class B>
 TENSORWIRE_INLINE Lane lane_of(B batch, std::size_t /*index*/) {
   return as<Lane>(batch);
@@ -87,6 +91,10 @@ TENSORWIRE_INLINE U32 narrow(U64 a, U64 b) { return vuzp1q_u32(as<U32>(a), as<U3
 TENSORWIRE_INLINE U8 pack_saturated(I16 a, I16 b) { return vqmovun_high_s16(vqmovun_s16(a), b); }
 
 TENSORWIRE_INLINE U8 shuffle(U8 bytes, U8 indices) { return vqtbl1q_u8(bytes, indices); }
+
+TENSORWIRE_INLINE U8 look_up_nibbles(U8 bytes, U8 indices) {
+  return shuffle(bytes, indices & U8(0x8f));
+}
 
 TENSORWIRE_INLINE U8 interleave_low(U8 a, U8 b) { return vzip1q_u8(a, b); }
 TENSORWIRE_INLINE U8 interleave_high(U8 a, U8 b) { return vzip2q_u8(a, b); }
@@ -146,6 +154,8 @@ TENSORWIRE_INLINE F32 load_float16(const std::byte* in) {
 TENSORWIRE_INLINE void store_float16(std::byte* out, F32 floats) {
   vst1_u8(reinterpret_cast<std::uint8_t*>(out), vreinterpret_u8_f16(vcvt_f16_f32(floats)));
 }
+
+TENSORWIRE_INLINE F32 nearest_whole(F32 floats) { return vrndnq_f32(floats); }
 
 TENSORWIRE_INLINE F32 to_float32(F64 first, F64 second) {
   return vcvt_high_f32_f64(vcvt_f32_f64(first), second);

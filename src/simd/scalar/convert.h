@@ -112,6 +112,27 @@ static inline bool resize_integers(const std::byte* in, std::size_t count, std::
   return offsets <= span;
 }
 
+/// The whole number that is nearest to `value`, and even on a tie. Every step is exact.
+static inline double nearest_whole(double value) {
+  if (!(__builtin_fabs(value) < 0x1p52)) return value;
+  const auto whole = static_cast<std::int64_t>(value);
+  const double rest = __builtin_fabs(value - static_cast<double>(whole));
+  const bool goes_on = rest > 0.5 || (rest == 0.5 && whole % 2 != 0);
+  return static_cast<double>(whole + (goes_on ? (value < 0 ? -1 : 1) : 0));
+}
+
+static inline bool round_floats(const std::byte* in, std::size_t count, std::byte* out, float low,
+                                float high) {
+  bool held = true;
+  for (std::size_t i = 0; i < count; ++i) {
+    const double whole = nearest_whole(load<float>(in + 4 * i));
+    const double kept = whole >= high ? high : whole >= low ? whole : low;
+    held &= kept == whole;
+    store(out + 4 * i, static_cast<std::int32_t>(kept));
+  }
+  return held;
+}
+
 static inline void widen_float8(const std::byte* in, std::size_t count, std::byte* out,
                                 const Float8Widening& widening) {
   for (std::size_t i = 0; i < count; ++i) {

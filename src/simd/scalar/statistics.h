@@ -7,6 +7,15 @@
 
 namespace tensorwire::simd::scalar {
 
+static inline std::uint16_t largest_top(const std::byte* in, std::size_t count, std::size_t size) {
+  std::uint16_t largest = 0;
+  for (std::size_t i = 1; i <= count; ++i) {
+    const auto top = static_cast<std::uint16_t>(load<std::uint16_t>(in + i * size - 2) & 0x7fff);
+    largest = top > largest ? top : largest;
+  }
+  return largest;
+}
+
 /// Takes the elements from number `first` on into a spread whose partial sums are still apart.
 template <class T>
 static inline Spread finish_spread(const std::byte* in, std::size_t first, std::size_t count,

@@ -22,7 +22,14 @@ static inline std::size_t read_varint(const std::byte* in, std::size_t size, std
   return 0;
 }
 
+/// Whether a value of an int32 field fits T.
 template <class T>
+[[gnu::always_inline]] static inline bool int32_fits(std::uint64_t value) {
+  constexpr std::uint32_t half = 1U << (8 * sizeof(T) - 1);
+  return static_cast<std::uint32_t>(value) + half < 3 * half;
+}
+
+template <class T, bool Fitting = false>
 static inline Progress decode_varints(const std::byte* in, std::size_t size, std::byte* out,
                                       std::size_t capacity) {
   Progress done{0, 0};
@@ -30,6 +37,9 @@ static inline Progress decode_varints(const std::byte* in, std::size_t size, std
     std::uint64_t value = 0;
     const std::size_t length = read_varint(in + done.bytes, size - done.bytes, value);
     if (length == 0) break;
+    if constexpr (Fitting) {
+      if (!int32_fits<T>(value)) break;
+    }
     store(out + done.values * sizeof(T), static_cast<T>(value));
     done.bytes += length;
   }

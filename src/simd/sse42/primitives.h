@@ -15,6 +15,10 @@ TENSORWIRE_INLINE std::size_t leading_zeros(std::uint64_t bits) {
   return static_cast<std::size_t>(__builtin_clzll(bits | 1)) + static_cast<std::size_t>(bits == 0);
 }
 
+TENSORWIRE_INLINE std::size_t trailing_zeros_or_64(std::uint64_t bits) {
+  return bits == 0 ? 64 : trailing_zeros(bits);
+}
+
 template <class B>
 TENSORWIRE_INLINE Lane lane_of(B batch, std::size_t /*index*/) {
   return batch;
@@ -57,6 +61,8 @@ TENSORWIRE_INLINE U32 narrow(U64 a, U64 b) {
 TENSORWIRE_INLINE U8 pack_saturated(I16 a, I16 b) { return _mm_packus_epi16(a, b); }
 
 TENSORWIRE_INLINE U8 shuffle(U8 bytes, U8 indices) { return _mm_shuffle_epi8(bytes, indices); }
+
+TENSORWIRE_INLINE U8 look_up_nibbles(U8 bytes, U8 indices) { return shuffle(bytes, indices); }
 
 TENSORWIRE_INLINE U8 interleave_low(U8 a, U8 b) { return _mm_unpacklo_epi8(a, b); }
 TENSORWIRE_INLINE U8 interleave_high(U8 a, U8 b) { return _mm_unpackhi_epi8(a, b); }
@@ -123,6 +129,10 @@ TENSORWIRE_INLINE void store_float16(std::byte* out, F32 floats) {
   const I32 payload = as<I32>(magnitude > I32(0x7f800000)) & ((kept & I32(0x3ff)) | I32(0x200));
   const U32 half = as<U32>(number | payload) | ((as<U32>(floats) >> 16) & U32(0x8000));
   store_half_lane(out, narrow(half, half));
+}
+
+TENSORWIRE_INLINE F32 nearest_whole(F32 floats) {
+  return _mm_round_ps(floats, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
 }
 
 TENSORWIRE_INLINE F32 to_float32(F64 first, F64 second) {

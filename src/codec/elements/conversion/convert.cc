@@ -35,7 +35,7 @@ bfloat16::operator float() const noexcept { return convert_one<float>(*this); }
 Result<Tensor> convert(TensorView tensor, DType dtype, OutOfRange out_of_range) {
   if (dtype == tensor.dtype()) return to_tensor(std::move(tensor));
   auto result = guarded([&]() -> Result<Tensor> {
-    TW_TRY(Cast::check(tensor.dtype(), dtype));
+    TW_TRY(Cast::check(tensor.dtype(), {dtype, out_of_range}));
     auto converted = TensorAccess::uninitialised(dtype, tensor.shape());
     TW_TRY(converted);
     TW_TRY(Cast(tensor.dtype(), {dtype, out_of_range})
@@ -52,7 +52,7 @@ Result<Tensor> detail::convert_elements(Elements elements, DType dtype, OutOfRan
   if (const TensorView* rows = elements.row_major()) return convert(*rows, dtype, out_of_range);
   return guarded([&]() -> Result<Tensor> {
     const StridedView& view = *elements.strided();
-    TW_TRY(Cast::check(view.dtype(), dtype));
+    TW_TRY(Cast::check(view.dtype(), {dtype, out_of_range}));
     auto converted = TensorAccess::uninitialised(dtype, view.shape());
     TW_TRY(converted);
     Cast cast(view.dtype(), {dtype, out_of_range});

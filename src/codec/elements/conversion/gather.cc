@@ -15,6 +15,8 @@
 namespace tensorwire::detail::codec {
 namespace {
 
+constexpr std::size_t most_planes = 4;
+
 std::ptrdiff_t gather_offset(std::size_t index, std::ptrdiff_t stride) {
   return static_cast<std::ptrdiff_t>(index) * stride;
 }
@@ -110,6 +112,9 @@ Status Gather::look_ahead(Cast& cast) {
 Status Gather::check(const Cast& cast) {
   if (!cast.can_fail()) return {};
   const StridedView sorted = in_memory_order(view_);
+  if (sorted.is_row_major() &&
+      cast.surely_holds(static_cast<const std::byte*>(sorted.data()), shape().element_count()))
+    return {};
   Gather in_memory(sorted);
   alignas(64) std::array<std::byte, longest_run * sizeof(double)> block;
   const std::size_t total = shape().element_count();
@@ -227,6 +232,8 @@ void Gather::copy_plane(const Axis& across, const std::byte* in, const Cast& cas
     gather_matrix(element_size_, in, along.in_stride, along.size, across.size, out, out_stride);
     return;
   }
+  if (out_size < element_size_ && along.size <= most_planes)
+    return narrow_and_interleave(across, in, cast, out);
   constexpr std::size_t longest_line = 1024;
   constexpr std::size_t tile_size = 64 * (longest_line + 64);
   const std::size_t length = std::min(along.size, longest_line / element_size_);
@@ -247,6 +254,25 @@ void Gather::copy_plane(const Axis& across, const std::byte* in, const Cast& cas
         apply(cast, tile + i * pitch, lines_touch ? lines * count : count, to + i * out_stride);
       }
     }
+  }
+}
+
+// The few planes of an image are narrowed first, which leaves fewer bytes to transpose.
+void Gather::narrow_and_interleave(const Axis& across, const std::byte* in, const Cast& cast,
+                                   std::byte* out) {
+  constexpr std::size_t pitch = 2048;
+  alignas(64) std::array<std::byte, most_planes * pitch> planes;
+  const Axis& along = axes_.back();
+  const std::size_t out_size = traits(cast.to()).size;
+  const std::size_t out_stride = across.inner_count * out_size;
+  for (std::size_t first = 0; first < across.size; first += pitch / out_size) {
+    const std::size_t count = std::min(pitch / out_size, across.size - first);
+    for (std::size_t i = 0; i < along.size; ++i) {
+      apply(cast, in + gather_offset(i, along.in_stride) + first * element_size_, count,
+            &planes[i * pitch]);
+    }
+    gather_matrix(out_size, planes.data(), pitch, along.size, count, out + first * out_stride,
+                  out_stride);
   }
 }
 

@@ -50,6 +50,8 @@ class Gather {
                   const Cast& cast, std::byte* out);
   void copy_line(std::size_t count, const std::byte* in, const Cast& cast, std::byte* out);
   void copy_plane(const Axis& across, const std::byte* in, const Cast& cast, std::byte* out);
+  void narrow_and_interleave(const Axis& across, const std::byte* in, const Cast& cast,
+                             std::byte* out);
 
   const StridedView& view_;
   std::size_t element_size_;

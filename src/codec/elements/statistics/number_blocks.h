@@ -15,7 +15,7 @@ namespace tensorwire::detail::codec {
 /// time in a type that holds them all. It borrows the view.
 class NumberBlocks {
  public:
-  static constexpr std::size_t block_size = 1024;
+  static constexpr std::size_t block_size = 2048;
 
   /// The narrower of float32 and float64 that holds every value of `dtype`, or else float64.
   static DType wide_dtype(DType dtype) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <type_traits>
 
 #include "codec/elements/statistics/number_blocks.h"
 #include "simd/kernels.h"
@@ -10,27 +11,36 @@ namespace tensorwire {
 namespace detail::codec {
 namespace {
 
-// For integers that a double may not hold. The halves of each are summed apart, which is exact.
+// Sums are exact within a step: a wide integer's halves are summed apart, and a narrow one's sum
+// fits 32 bits, so that compilers make vectors of the loop.
 template <class T, class ValueAt>
 Summary summarize_integers(std::size_t count, ValueAt value_at) {
   if (count == 0) return {};
+  using Wide = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>;
+  using Sum = std::conditional_t<sizeof(T) <= 2, std::int32_t, Wide>;
+  constexpr std::size_t step = sizeof(T) <= 2 ? 1 << 15 : 1 << 30;
   T min = value_at(0);
   T max = min;
   long double sum = 0;
-  constexpr std::size_t step = std::size_t{1} << 30;
   for (std::size_t first = 0; first < count; first += step) {
-    T high = 0;
-    T low = 0;
-    for (std::size_t i = first; i < std::min(count, first + step); ++i) {
+    const std::size_t end = std::min(count, first + step);
+    Sum high = 0;
+    Sum low = 0;
+    for (std::size_t i = first; i < end; ++i) {
       const T value = value_at(i);
-      min = std::min(min, value);
-      max = std::max(max, value);
-      high += value >> 32;
-      low += value & 0xffffffff;
+      min = value < min ? value : min;
+      max = value > max ? value : max;
+      if constexpr (sizeof(T) == 8) {
+        high += value >> 32;
+        low += value & 0xffffffff;
+      } else {
+        low += value;
+      }
     }
     sum += static_cast<long double>(high) * 0x1p32L + static_cast<long double>(low);
   }
-  return {Summary::Range{min, max, static_cast<double>(sum / static_cast<long double>(count))}};
+  return {Summary::Range{Wide{min}, Wide{max},
+                         static_cast<double>(sum / static_cast<long double>(count))}};
 }
 
 class RunningSummary {
@@ -126,8 +136,16 @@ Result<Summary> summarize(TensorView tensor, Infinities infinities) {
   const DType wide = NumberBlocks::wide_dtype(dtype);
   NumberBlocks numbers(tensor, wide);
   const auto as_integers = [&]<class T>(T) {
-    return summarize_integers<T>(count, [&](std::size_t i) { return numbers.stored_as<T>(i); });
+    return summarize_integers<T>(count, [elements = tensor.bytes().data()](std::size_t i) {
+      T value;
+      std::memcpy(&value, elements + i * sizeof value, sizeof value);
+      return value;
+    });
   };
+  if (traits(dtype).is_integer() && traits(dtype).size == 1) {
+    return traits(dtype).family == Family::signed_integer ? as_integers(std::int8_t{})
+                                                          : as_integers(std::uint8_t{});
+  }
   if (dtype == DType::int64) return as_integers(std::int64_t{});
   if (dtype == DType::uint64) return as_integers(std::uint64_t{});
 

@@ -33,7 +33,6 @@ class SmallTensor {
     }
     size_ = form_.count * element.size;
     has_varints_ = rules.field(form_.field).role == Role::varints;
-    checked_bits_ = has_varints_ && !options.lenient ? rules.checked_bits(dtype_) : 0;
     if (element.bits < 8 && !(dtype_ == DType::boolean && has_varints_)) return false;
     // Varints may prove too few, and the limit on repeats must not fail after fill() has written.
     return size_ <= options.limits.max_decoded_bytes &&
@@ -50,11 +49,12 @@ class SmallTensor {
       simd::active().copy(form_.values.data(), size_, out.data());
       return true;
     }
-    const simd::Progress done = varint_decoder(dtype_, traits(dtype_).size)(
+    // Only ONNX, which is never in the usual form, has 32-bit elements in a wider field.
+    const std::size_t size = traits(dtype_).size;
+    const bool fitting = size <= 2 && dtype_ != DType::boolean;
+    const simd::Progress done = varint_decoder(dtype_, size, fitting)(
         form_.values.data(), form_.values.size(), out.data(), form_.count);
-    return done.values == form_.count && done.bytes == form_.values.size() &&
-           (checked_bits_ == 0 || simd::active().find_wide_varint(form_.values.data(), done.bytes,
-                                                                  checked_bits_) == done.bytes);
+    return done.values == form_.count && done.bytes == form_.values.size();
   }
 
  private:
@@ -66,7 +66,6 @@ class SmallTensor {
   DType dtype_;
   std::size_t size_;
   bool has_varints_;
-  unsigned checked_bits_;
 };
 
 }  // namespace tensorwire::detail::codec

@@ -48,7 +48,7 @@ Result<ValueWriter> ValueWriter::size(Gather& elements, const DialectRules& rule
 }
 
 Status ValueWriter::plan(Form form) {
-  if (cast_.changes()) TW_TRY(Cast::check(cast_.from(), dtype()));
+  if (cast_.changes()) TW_TRY(Cast::check(cast_.from(), cast_.target()));
   TW_TRY(check_dialect_has(*rules_, dtype()));
   TW_TRY(check_elements());
 
