@@ -5,6 +5,10 @@ add_executable(interop_writer writer.cc)
 target_link_libraries(interop_writer PRIVATE tensorwire::protobuf tensorwire::protos)
 target_compile_options(interop_writer PRIVATE -Wall -Wextra -O0)
 
+add_executable(interop_stubs write_stubs.cc)
+target_link_libraries(interop_stubs PRIVATE tensorwire::protobuf tensorwire::protos)
+target_compile_options(interop_stubs PRIVATE -Wall -Wextra -O0)
+
 function(tensorwire_interop_test name program)
   add_test(NAME interop.${name}
     COMMAND ${TENSORWIRE_INTEROP_PYTHON} -B -m unittest --verbose test_${name}
@@ -15,6 +19,7 @@ endfunction()
 
 if(TENSORWIRE_INTEROP_PYTHON)
   tensorwire_interop_test(readers interop_writer)
+  tensorwire_interop_test(stubs interop_stubs)
   tensorwire_interop_test(weights tensorwire_cli)
   tensorwire_interop_test(grpcio predict_server)
 endif()
