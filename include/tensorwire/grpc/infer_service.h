@@ -21,7 +21,7 @@ struct InferServiceOptions {
   /// For inputs.
   RequestOptions decode{};
   /// For outputs, which are raw by default. tritonclient reads no others.
-  EncodeOptions encode{};
+  EncodeOptions encode = EncodeOptions();
   /// The models served. A request must match one before the handler sees it, and ModelMetadata and
   /// ModelReady answer from them. With none, the handler gets every request.
   std::vector<ModelMetadata> models{};

@@ -23,9 +23,12 @@ class ValueCounter final : public RowVisitor {
   Status add(const Reader& run) override {
     if (width_ == 0) return count_varints(run, count_);
     count_ += run.size() / width_;
+    last_run = run.buffered();
     return {};
   }
   std::size_t end_row() override { return std::exchange(count_, 0); }
+
+  Bytes last_run;  // of fixed-width values, or its start if a slice's end cuts it
 
  private:
   std::size_t width_;
@@ -120,6 +123,15 @@ class FieldDecoder {
     TW_TRY(shape);
     Claim claim(destination_, dtype_, *shape);
     if (Status taken = take(claim, *shape); !taken) return at_path(text, std::move(taken).error());
+    // One packed run of floats needs only a copy. A scalar's run may be its default, which is gone.
+    const Bytes last = counter.last_run;
+    if (dtype_ == path_.dtype && path_.leaf().field->is_repeated() && !last.empty() &&
+        last.size() == decoded_size(dtype_, shape->element_count()) &&
+        claim.placement().is_contiguous()) {
+      simd::payload_copier(last.size())(last.data(), last.size(), claim.placement().data);
+      claim.finish();
+      return shape;
+    }
     const Coding coding{
         .dtype = path_.dtype, .bools = BoolRule::clean, .zigzag = path_.is_zigzag()};
     ElementSink sink(coding, {dtype_, out_of_range_}, claim.placement(), shape->element_count());

@@ -1,11 +1,13 @@
 #include "message/field/field_walk.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <optional>
 
 #include "codec/wire/map_entry.h"
 #include "codec/wire/writer.h"
+#include "core/tensor_access.h"
 #include "core/text.h"
 #include "message/map_key.h"
 #include "message/path.h"
@@ -55,17 +57,20 @@ class FieldWalker {
         filters_(is_closed_enum(*path.leaf().field)) {}
 
   Result<Shape> run(const Reader& message) {
-    // Sizes that no element shows stay 0.
-    sizes_.assign(path_.rank, std::nullopt);
+    std::fill_n(sizes_.begin(), path_.rank, unseen);
     if (Status walked = visit(0, {&message, 1}); !walked) {
       return at_path(path_.text(at_ + 1, rows_), std::move(walked).error());
     }
     Shape shape;
-    for (const auto& size : sizes_) shape.push_back(static_cast<std::int64_t>(size.value_or(0)));
+    for (const std::int64_t size : std::span(sizes_).first(path_.rank)) {
+      shape.push_back(size == unseen ? 0 : size);
+    }
     return shape;
   }
 
  private:
+  static constexpr std::int64_t unseen = -1;  // a size that no element has shown
+
   int depth_at(std::size_t level) const { return depth_ - static_cast<int>(level); }
 
   // A message that is absent has no pieces, and so no depth.
@@ -207,12 +212,12 @@ class FieldWalker {
   }
 
   Status note_size(std::size_t size, const Pieces& message, const char* what) {
-    std::optional<std::size_t>& expected = sizes_[rows_.size()];
-    if (expected.value_or(size) != size) {
+    std::int64_t& expected = sizes_[rows_.size()];
+    if (expected != unseen && expected != static_cast<std::int64_t>(size)) {
       return fail(ErrorCode::invalid_tensor, message.empty() ? 0 : message.front().offset(),
-                  "expected ", *expected, " ", what, ", as in the rows before, found ", size);
+                  "expected ", expected, " ", what, ", as in the rows before, found ", size);
     }
-    expected = size;
+    expected = static_cast<std::int64_t>(size);
     return {};
   }
 
@@ -220,9 +225,9 @@ class FieldWalker {
   int depth_;
   RowVisitor& visitor_;
   bool filters_;
-  std::vector<std::optional<std::size_t>> sizes_;
-  std::vector<std::size_t> rows_;  // the index at each [*] that is open
-  std::size_t at_ = 0;             // the step that is being followed
+  std::array<std::int64_t, max_rank> sizes_;  // A path has no more steps than that.
+  std::vector<std::size_t> rows_;             // the index at each [*] that is open
+  std::size_t at_ = 0;                        // the step that is being followed
 };
 
 }  // namespace
