@@ -20,7 +20,7 @@
 namespace tensorwire {
 
 /// What serialize does with an ONNX tensor whose values are in a file that parse did not read.
-enum class ExternalData : std::uint8_t {
+enum class ExternalFiles : std::uint8_t {
   refuse,
   keep,  ///< Keeps the reference, for a message that will be saved beside that file.
 };
@@ -59,13 +59,13 @@ TENSORWIRE_API Result<void> parse_into(Input wire, google::protobuf::Message& re
 TENSORWIRE_API Result<std::string> serialize(const google::protobuf::Message& rest,
                                              const TensorSet& tensors,
                                              const EncodeOptions& options = {},
-                                             ExternalData external = ExternalData::refuse);
+                                             ExternalFiles external = ExternalFiles::refuse);
 
 /// As serialize, but large payloads are shared, as by encode_parts, instead of copied.
 TENSORWIRE_API Result<Parts> serialize_parts(const google::protobuf::Message& rest,
                                              const TensorSet& tensors,
                                              const EncodeOptions& options = {},
-                                             ExternalData external = ExternalData::refuse);
+                                             ExternalFiles external = ExternalFiles::refuse);
 
 namespace detail {
 TENSORWIRE_API Result<Tensor> from_message(const google::protobuf::Message& proto,
@@ -101,12 +101,12 @@ Result<void> parse_into(Input, M&, TensorSet&, const DecodeOptions& = {}) {
 }
 template <detail::LiteMessage M>
 Result<std::string> serialize(const M&, const TensorSet&, const EncodeOptions& = {},
-                              ExternalData = {}) {
+                              ExternalFiles = {}) {
   return detail::refuse_lite<M>();
 }
 template <detail::LiteMessage M>
 Result<Parts> serialize_parts(const M&, const TensorSet&, const EncodeOptions& = {},
-                              ExternalData = {}) {
+                              ExternalFiles = {}) {
   return detail::refuse_lite<M>();
 }
 

@@ -64,6 +64,10 @@ TEST_F(EditedGraph, ARemovedNodeTakesItsWeightAlong) {
   EXPECT_EQ(serialize(rest, tensors).value(), const_node("b", tf_floats({3})));
 }
 
+TEST_F(EditedGraph, ParsedTensorsAreNotLostToAMessageThatHasNoStubs) {
+  EXPECT_TRUE(refused(serialize(proto::GraphDef(), tensors), ErrorCode::not_found, "no stubs"));
+}
+
 TEST_F(EditedGraph, ATensorSetByNameFollowsItsNode) {
   rest.mutable_node()->SwapElements(0, 1);
   ASSERT_TRUE(succeeded(tensors.set_by_name("a", floats({9}))));
@@ -290,7 +294,7 @@ TEST(Serialize, BringsExternalTensorsAlongOrRefuses) {
   TensorSet tensors = parse(wire, rest).value();
   EXPECT_TRUE(tensors.empty());
   EXPECT_TRUE(refused(serialize(rest, tensors), ErrorCode::not_found, "external_data_dir"));
-  EXPECT_EQ(serialize(rest, tensors, {}, ExternalData::keep).value(), wire);
+  EXPECT_EQ(serialize(rest, tensors, {}, ExternalFiles::keep).value(), wire);
 
   const DecodeOptions in_folder{.external_data_dir = folder.path()};
   EXPECT_TRUE(
@@ -302,6 +306,19 @@ TEST(Serialize, BringsExternalTensorsAlongOrRefuses) {
   tensors.set("initializer[0]", floats({3, 4}));
   EXPECT_EQ(serialize(rest, tensors).value(),
             bytes_field(5, header + bytes_field(9, raw<float>({3, 4}))));
+}
+
+TEST(MessageLimits, CountExternalBytesAsFillOnlyIfManyTensorsShareThem) {
+  const ScratchFolder folder;
+  folder.write("data", std::string(100'000, 'x'));
+  const std::string weight = bytes_field(
+      5, onnx_header(2, {100'000}) + map_entry(13, "location", "data") + number_field(14, 1));
+  const DecodeOptions options{.limits = {.max_fill_bytes = 0}, .external_data_dir = folder.path()};
+  proto::onnx::GraphProto rest;
+  std::string wire = weight + weight;
+  EXPECT_TRUE(succeeded(parse(wire, rest, options)));
+  for (int i = 0; i < 20; ++i) wire += weight;
+  EXPECT_TRUE(refused(parse(wire, rest, options), ErrorCode::limit_exceeded, "overlap"));
 }
 
 TEST(Serialize, RefusesTensorsThatTogetherPassTwoGibibytes) {

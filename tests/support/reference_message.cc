@@ -148,7 +148,7 @@ MessageComparison compare_with_protobuf(const std::string& wire, const Message& 
 
   const auto encoding = static_cast<Encoding>(wire.size() % 4);
   const auto written = serialize(*rest, *set, {.encoding = encoding, .align = wire.size() % 5 < 2},
-                                 ExternalData::keep);
+                                 ExternalFiles::keep);
   if (!written) return {"serialize gave " + describe(written.error())};
   const auto again = dissect(*written, prototype);
   if (!again) return {"protobuf refuses what we serialize"};

@@ -7,6 +7,7 @@
 
 #include "core/text.h"
 #include "message/find/recognise.h"
+#include "message/map_key.h"
 #include "message/path.h"
 
 namespace tensorwire::detail::message {
@@ -15,14 +16,6 @@ namespace {
 template <class... Pieces>
 Error no_way(const Pieces&... why) {
   return fail(ErrorCode::not_found, 0, "the path leads to no tensor field: ", why...);
-}
-
-// Only in the one spelling that paths have.
-template <class T>
-std::optional<T> number_in(const std::string& text) {
-  T number{};
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return std::to_string(number) == text ? std::optional(number) : std::nullopt;
 }
 
 std::string key_in(const Message& entry) {
@@ -36,26 +29,6 @@ std::string key_in(const Message& entry) {
     case FieldDescriptor::CPPTYPE_UINT64: return std::to_string(reflection.GetUInt64(entry, key));
     default: return reflection.GetString(entry, key);
   }
-}
-
-// Returns whether the text is a key of the entry's type.
-bool set_key(Message& entry, const std::string& text) {
-  using Type = FieldDescriptor;
-  const FieldDescriptor* key = entry.GetDescriptor()->map_key();
-  const auto& reflection = *entry.GetReflection();
-  const std::int64_t with_sign = number_in<std::int64_t>(text).value_or(0);
-  const std::uint64_t without = number_in<std::uint64_t>(text).value_or(0);
-  switch (key->cpp_type()) {
-    case Type::CPPTYPE_BOOL: reflection.SetBool(&entry, key, text == "true"); break;
-    case Type::CPPTYPE_INT32: reflection.SetInt32(&entry, key, static_cast<int>(with_sign)); break;
-    case Type::CPPTYPE_INT64: reflection.SetInt64(&entry, key, with_sign); break;
-    case Type::CPPTYPE_UINT32:
-      reflection.SetUInt32(&entry, key, static_cast<unsigned>(without));
-      break;
-    case Type::CPPTYPE_UINT64: reflection.SetUInt64(&entry, key, without); break;
-    default: reflection.SetString(&entry, key, text);
-  }
-  return key_in(entry) == text && (!must_be_utf8(*key) || is_utf8(text));
 }
 
 class RoomMaker {
@@ -107,7 +80,10 @@ class RoomMaker {
                                   const PathStep& step) {
     const auto& reflection = *message.GetReflection();
     const int size = reflection.FieldSize(message, &field);
-    const int index = step.quoted ? -1 : number_in<int>(*step.subscript).value_or(-1);
+    const std::string& text = *step.subscript;
+    int index = -1;
+    std::from_chars(text.data(), text.data() + text.size(), index);
+    if (step.quoted || std::to_string(index) != text) index = -1;  // Paths have one spelling.
     if (index >= 0 && index < size)
       return reflection.MutableRepeatedMessage(&message, &field, index);
     if (index == size && recognise_tensor(*field.message_type()) != nullptr) {
@@ -126,10 +102,13 @@ class RoomMaker {
     }
 
     const Descriptor& entry_type = *field.message_type();
+    const auto key = key_as_field(*entry_type.map_key(), *step.subscript, step.quoted);
     Message*& entry = entries[*step.subscript];
-    if (entry == nullptr) entry = reflection.AddMessage(&message, &field);
-    const bool has_text_keys = entry_type.map_key()->type() == FieldDescriptor::TYPE_STRING;
-    if (step.quoted != has_text_keys || !set_key(*entry, *step.subscript)) {
+    if (key && entry == nullptr) {
+      entry = reflection.AddMessage(&message, &field);
+      if (!entry->ParsePartialFromString(*key)) entry = nullptr;
+    }
+    if (!key || entry == nullptr) {
       return no_way(printable(*step.subscript), " is not spelled as a key of ", step.field);
     }
     return entry->GetReflection()->MutableMessage(entry, entry_type.map_value());
@@ -148,7 +127,7 @@ Status make_room(Message& message, std::vector<std::string_view> paths) {
   RoomMaker maker;
   for (const std::string_view path : paths) {
     if (Status made = maker.make(message, path); !made) {
-      return in_context(path, std::move(made).error());
+      return at_path(path, std::move(made).error());
     }
   }
   return {};

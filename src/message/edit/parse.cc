@@ -1,8 +1,10 @@
 #include <cassert>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
+#include "codec/tensor_proto/decode/external_data.h"
 #include "codec/unread/read_together.h"
 #include "message/edit/set_state.h"
 #include "message/edit/stub.h"
@@ -40,7 +42,10 @@ class TensorLifter final : TensorList {
     TW_TRY(search_.run(type, [this](const Site& site) { return plan_tensor(site); }));
     if (tensors_.empty()) return std::optional<std::string>();
     const Together how{.out_of_range = options_.out_of_range};
-    const auto block_size = charge_together(*this, search_.allowance(), how);
+    const auto input_size = size_with_data_files();
+    TW_TRY(input_size);
+    Allowance allowance(options_.limits, *input_size);
+    const auto block_size = charge_together(*this, allowance, how);
     TW_TRY(block_size);
     set_.parse_id = new_parse_id();
     auto stubbed = with_stubs(message_, tensors_, set_.parse_id);
@@ -73,6 +78,27 @@ class TensorLifter final : TensorList {
              {.number = static_cast<std::uint32_t>(size() - 1),
               .depth = static_cast<std::int16_t>(depth)});
     return false;
+  }
+
+  // Tensors may share the bytes of a data file, so the limits must know how many there are.
+  Result<std::size_t> size_with_data_files() const {
+    std::size_t total = message_.size();
+    std::set<std::filesystem::path> counted;
+    std::pair<std::string, Content> last;  // Neighbours mostly lie in one file.
+    for (const ProtoTensor& tensor : tensors_) {
+      if (!tensor.plan.external) continue;
+      TW_TRY(open_external_data(tensor.plan, [&](const std::string& location) -> Result<Content> {
+        if (location == last.first) return last.second;
+        const auto opened = open_external_data(tensor.plan);
+        TW_TRY(opened);
+        last = {location, opened->file};
+        if (counted.insert(std::filesystem::path(location).lexically_normal()).second) {
+          total = saturating_add(total, opened->file->size());
+        }
+        return last.second;
+      }));
+    }
+    return total;
   }
 
   std::size_t size() const override { return tensors_.size(); }

@@ -34,7 +34,7 @@ class Serializer {
   using Source = SetState::Source;
 
  public:
-  Serializer(const SetState& set, const EncodeOptions& options, ExternalData external)
+  Serializer(const SetState& set, const EncodeOptions& options, ExternalFiles external)
       : set_(set), options_(options), external_(external), uses_(set.slot_count()) {
     reading_.limits = {.max_fill_bytes = SIZE_MAX, .max_depth = INT32_MAX};
   }
@@ -53,13 +53,20 @@ class Serializer {
   }
 
   /// The paths that were given a tensor and have no tensor field yet. A parsed tensor that has no
-  /// stub any more has been removed from the message, and is left out.
+  /// stub any more has been removed from the message, and is left out, unless that is true
+  /// of them all: then this is more likely another message than the one that was parsed.
   Result<std::vector<std::string_view>> unplaced(bool may_add) const {
     std::vector<std::string_view> paths;
     for (std::size_t slot = 0; slot < uses_.size(); ++slot) {
       const Use use = uses_[slot];
-      if (set_.details(slot).source != Source::path) continue;
       const std::string& path = set_.entry(slot).path;
+      if (set_.details(slot).source != Source::path) {
+        if (has_tensors_ || set_.is_gap(slot)) continue;
+        return at_path(path, set_.name(slot),
+                       fail(ErrorCode::not_found, 0,
+                            "the message has no stubs at all, so this parsed tensor would be lost; "
+                            "pass the message that parse filled, or erase the tensor"));
+      }
       if (use.at_path && use.by_mark) return at_path(path, set_.name(slot), means_two_tensors());
       if (use.at_path || use.by_mark || use.in_place) continue;
       if (set_.details(slot).number != SetState::not_parsed && !use.mark_seen) {
@@ -134,6 +141,7 @@ class Serializer {
   }
 
   Result<bool> match_site(const Site& site) {
+    has_tensors_ = true;
     Found found(site.wire, reading_);
     Status described = describe(found.plan, found.scan);
     if (!described && described.error().code != ErrorCode::invalid_tensor) {
@@ -183,12 +191,12 @@ class Serializer {
   // Checks a tensor message that the set has nothing for.
   Status leave(const Found& found) {
     const Plan& plan = found.plan;
-    if (found.scan.external && external_ == ExternalData::refuse) {
+    if (found.scan.external && external_ == ExternalFiles::refuse) {
       return fail(ErrorCode::not_found, 0,
                   "the values are in an external file that parse did not read, so the message "
                   "would depend on the folder that it is saved in. Parse with ",
                   Option::external_data_dir,
-                  " to bring them along, or pass ExternalData::keep to save it beside that file");
+                  " to bring them along, or pass ExternalFiles::keep to save it beside that file");
     }
     // No reader takes an invalid tensor for zeros, so one is the caller's own business.
     if (!found.is_valid || is_opaque(plan)) return {};
@@ -272,10 +280,11 @@ class Serializer {
 
   const SetState& set_;
   const EncodeOptions& options_;
-  ExternalData external_;
+  ExternalFiles external_;
   DecodeOptions reading_;
   std::string wire_;
   std::vector<Use> uses_;  // of each slot
+  bool has_tensors_ = false;
   EditedTensors edited_;
   std::deque<Replacement> replacements_;
   std::vector<std::byte> ready_;  // the small tensors, written already
@@ -286,7 +295,7 @@ class Serializer {
 // Calls `write(serializer, size)` once every tensor has its place and every check has passed.
 template <class Write>
 auto serialize_with(const Message& rest, const TensorSet& tensors, const EncodeOptions& options,
-                    ExternalData external, Write write) {
+                    ExternalFiles external, Write write) {
   return guarded([&]() -> decltype(write(std::declval<const Serializer&>(), 0)) {
     const SetState none;
     const SetState& set = SetAccess::state(tensors) == nullptr ? none : *SetAccess::state(tensors);
@@ -315,7 +324,7 @@ auto serialize_with(const Message& rest, const TensorSet& tensors, const EncodeO
 using namespace detail::message;
 
 Result<std::string> serialize(const google::protobuf::Message& rest, const TensorSet& tensors,
-                              const EncodeOptions& options, ExternalData external) {
+                              const EncodeOptions& options, ExternalFiles external) {
   return serialize_with(rest, tensors, options, external,
                         [](const Serializer& serializer, std::size_t size) -> Result<std::string> {
                           StringOutput out(size);
@@ -325,7 +334,7 @@ Result<std::string> serialize(const google::protobuf::Message& rest, const Tenso
 }
 
 Result<Parts> serialize_parts(const google::protobuf::Message& rest, const TensorSet& tensors,
-                              const EncodeOptions& options, ExternalData external) {
+                              const EncodeOptions& options, ExternalFiles external) {
   return serialize_with(rest, tensors, options, external,
                         [](const Serializer& serializer, std::size_t) -> Result<Parts> {
                           PartsBuilder out(PartsBuilder::worth_a_slice);

@@ -2,16 +2,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "codec/tensor_proto/encode/value_writer.h"
+#include "core/name_index.h"
 #include "tensorwire/tensor_set.h"
 
 namespace tensorwire::detail::message {
@@ -84,7 +84,8 @@ class SetState {
 
  private:
   enum Key : std::uint8_t { path_key, name_key };
-  using Item = std::tuple<std::size_t, int, std::size_t>;  // a key's hash, the depth and the slot
+  /// An index for each depth, so that a search for the least nested can stop at its first match.
+  using Index = std::map<int, NameIndex>;
 
   /// What const calls work out on demand, perhaps on several threads. A copy starts without it.
   struct Caches {
@@ -93,14 +94,14 @@ class SetState {
     Caches& operator=(const Caches&) = delete;
 
     std::mutex mutex;
-    std::set<Item> indexes[2];                   // by Key; empty until a search needs one
+    Index indexes[2];                            // by Key; empty until a search needs one
     std::vector<TensorSet::Entry> without_gaps;  // copies, so that what find() gave stays valid
   };
 
   std::string_view text(Key key, std::size_t slot) const {
     return key == path_key ? entries_[slot].path : name(slot);
   }
-  Item item(Key key, std::size_t slot) const;
+  NameIndex& add_to(Index& index, Key key, std::size_t slot) const;
   std::optional<std::size_t> find(Key key, std::string_view wanted) const;
   void close_gaps();
 

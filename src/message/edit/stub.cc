@@ -92,19 +92,9 @@ std::uint64_t new_parse_id() {
   return next.fetch_add(1, std::memory_order_relaxed) % segment_mark_bit;
 }
 
-Status append_without_values(const Plan& plan, const Reader& piece, std::string& stub) {
-  Reader kept = piece;  // from the first field that is not yet copied or dropped
-  TW_TRY(for_each_whole_field(
-      piece, plan.wire.depth_left, [&](const Field& field, const Reader& whole) {
-        const Role role = role_of(field, plan.rules());
-        if (role >= Role::varints || (plan.external && locates_values(role))) {
-          kept.take(whole.offset() - kept.offset()).append_to(stub);
-          kept.skip(whole.size());
-        }
-        return Status();
-      }));
-  kept.append_to(stub);
-  return {};
+bool stub_keeps(const Plan& plan, const Field& field) {
+  const Role role = role_of(field, plan.rules());
+  return role < Role::varints && !(plan.external && locates_values(role));
 }
 
 void append_mark(const Plan& plan, Mark mark, std::string& stub) {

@@ -23,8 +23,8 @@ std::uint64_t new_parse_id();
 /// The most that append_mark adds.
 inline constexpr std::size_t largest_mark = 22;
 
-/// Appends the fields that a stub keeps of one piece of a tensor.
-Status append_without_values(const Plan& plan, const Reader& piece, std::string& stub);
+/// Whether the stub of a checked tensor keeps this field of it.
+bool stub_keeps(const Plan& plan, const Field& field);
 
 /// Ends the stub of a checked tensor with its mark, and with its new dtype if it is converted.
 void append_mark(const Plan& plan, Mark mark, std::string& stub);

@@ -68,47 +68,69 @@ class PieceQueue {
   std::optional<Cursor> next_;
 };
 
-// Needs no descriptor: the pieces say which fields to enter.
+// Copies a message in long stretches, up to each field that a stub drops. It needs no descriptor,
+// because the pieces say which fields to enter.
 class Stubber {
  public:
-  Stubber(std::span<const ProtoTensor> tensors, std::uint64_t parse_id, std::string& out)
-      : tensors_(tensors), queue_(tensors), parse_id_(parse_id), out_(out) {}
+  Stubber(const Reader& message, std::span<const ProtoTensor> tensors, std::uint64_t parse_id,
+          std::string& out)
+      : tensors_(tensors), queue_(tensors), parse_id_(parse_id), uncopied_(message), out_(out) {}
 
-  Status write(const Reader& message) {
-    if (queue_.next() && piece().offset() == message.offset()) return write_piece();
-    Reader uncopied = message;
-    for (Reader in = message; !in.empty() && next_ends_within(in);) {
-      Field field;
-      TW_TRY(read_field(in, field, INT32_MAX));  // the search has bounded the depth
-      if (!next_ends_within(field.value)) continue;
-      uncopied.take(field.value.offset() - uncopied.offset()).append_to(out_);
-      uncopied.skip(field.value.size());
-      const std::size_t start = out_.size();
-      TW_TRY(write(field.value));
-      if (field.type == WireType::bytes) mend_length_before(start);
-    }
-    uncopied.append_to(out_);
+  Status write() {
+    TW_TRY(enter(uncopied_));
+    assert(!queue_.next());
+    uncopied_.append_to(out_);
     return {};
   }
 
  private:
   const Reader& piece() const { return *queue_.next()->piece; }
 
-  bool next_ends_within(const Reader& range) const {
-    return queue_.next() && piece().end_offset() <= range.end_offset();
+  // Where the next piece ends, or past all offsets if there is none.
+  std::size_t next_end() const { return queue_.next() ? piece().end_offset() : SIZE_MAX; }
+
+  // Where a byte that is not yet copied will lie in the output.
+  std::size_t place_of(std::size_t offset) const {
+    return out_.size() + offset - uncopied_.offset();
+  }
+
+  void copy_up_to(std::size_t offset) {
+    uncopied_.take(offset - uncopied_.offset()).append_to(out_);
+  }
+
+  Status enter(Reader in) {
+    if (piece().offset() == in.offset()) return write_piece();
+    for (std::size_t wanted = next_end(); !in.empty() && wanted <= in.end_offset();) {
+      Field field;
+      TW_TRY(read_field(in, field, INT32_MAX));  // the search has bounded the depth
+      if (wanted > field.value.end_offset()) continue;
+      const std::size_t start = place_of(field.value.offset());
+      TW_TRY(enter(field.value));
+      if (field.type == WireType::bytes) {
+        mend_length_before(start, place_of(field.value.end_offset()) - start);
+      }
+      wanted = next_end();
+    }
+    return {};
   }
 
   Status write_piece() {
-    assert(queue_.next());
     const std::uint32_t number = queue_.next()->number;
-    TW_TRY(append_without_values(tensors_[number].plan, piece(), out_));
-    if (queue_.pop()) append_mark(tensors_[number].plan, {parse_id_, number}, out_);
+    const Plan& plan = tensors_[number].plan;
+    for (Reader in = piece(); !in.empty();) {
+      Field field;
+      TW_TRY(read_field(in, field, INT32_MAX));
+      if (stub_keeps(plan, field)) continue;
+      copy_up_to(field.offset);
+      uncopied_.skip(in.offset() - field.offset);
+    }
+    copy_up_to(piece().end_offset());
+    if (queue_.pop()) append_mark(plan, {parse_id_, number}, out_);
     return {};
   }
 
   // A length keeps its width if it can, so that nothing has to move.
-  void mend_length_before(std::size_t start) {
-    const std::size_t size = out_.size() - start;
+  void mend_length_before(std::size_t start, std::size_t size) {
     std::size_t at = start - 1;
     while ((out_[at - 1] & 0x80) != 0) --at;
     const std::size_t width = std::max(start - at, varint_size(size));
@@ -119,6 +141,7 @@ class Stubber {
   std::span<const ProtoTensor> tensors_;
   PieceQueue queue_;
   std::uint64_t parse_id_;
+  Reader uncopied_;
   std::string& out_;
 };
 
@@ -134,7 +157,7 @@ Result<std::string> with_stubs(const Reader& message, std::span<const ProtoTenso
   std::string stubbed;
   stubbed.reserve(size);
   prefer_huge_pages(stubbed.data(), size);
-  TW_TRY(Stubber(tensors, parse_id, stubbed).write(message));
+  TW_TRY(Stubber(message, tensors, parse_id, stubbed).write());
   TW_TRY(check_message_size(stubbed.size()));
   return stubbed;
 }

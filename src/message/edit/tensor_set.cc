@@ -1,7 +1,6 @@
 #include "tensorwire/tensor_set.h"
 
 #include <algorithm>
-#include <functional>
 
 #include "core/near_names.h"
 #include "message/edit/set_state.h"
@@ -10,8 +9,10 @@
 namespace tensorwire {
 namespace detail::message {
 
-SetState::Item SetState::item(Key key, std::size_t slot) const {
-  return {std::hash<std::string_view>()(text(key, slot)), details_[slot].depth, slot};
+NameIndex& SetState::add_to(Index& index, Key key, std::size_t slot) const {
+  NameIndex& level = index[key == name_key ? details_[slot].depth : 0];
+  level.add(text(key, slot), slot);
+  return level;
 }
 
 std::optional<std::size_t> SetState::find(Key key, std::string_view wanted) const {
@@ -26,22 +27,21 @@ std::optional<std::size_t> SetState::find(Key key, std::string_view wanted) cons
   }
 
   const std::scoped_lock lock(caches_.mutex);
-  std::set<Item>& index = caches_.indexes[key];
+  Index& index = caches_.indexes[key];
   if (index.empty()) {
-    std::vector<Item> items;
-    for (std::size_t slot = first_; slot < end_; ++slot) {
-      if (!is_gap(slot)) items.push_back(item(key, slot));
-    }
-    std::ranges::sort(items);  // A tree is built several times as fast from sorted items.
-    index = std::set<Item>(items.begin(), items.end());
+    Index built;
+    for (std::size_t slot = first_; slot < end_; ++slot) add_to(built, key, slot);
+    for (auto& level : built) level.second.settle();
+    index = std::move(built);
   }
-  const std::size_t hash = std::hash<std::string_view>()(wanted);
-  for (auto at = index.lower_bound({hash, -1, 0}); at != index.end(); ++at) {
-    const auto [own_hash, depth, slot] = *at;
-    if (own_hash != hash) break;
-    if (text(key, slot) == wanted) return slot;
+  std::optional<std::size_t> found;
+  for (auto level = index.begin(); level != index.end() && !found; ++level) {
+    level->second.find(wanted, [&](std::size_t slot) {
+      if (!is_gap(slot) && text(key, slot) == wanted) found = slot;
+      return found.has_value();
+    });
   }
-  return std::nullopt;
+  return found;
 }
 
 std::optional<std::size_t> SetState::slot_numbered(std::uint32_t number) const {
@@ -86,8 +86,8 @@ void SetState::add(TensorSet::Entry&& entry, std::string_view name, Details deta
   end_ = slot + 1;
   for (const Key key : {path_key, name_key}) {
     if (caches_.indexes[key].empty()) continue;
-    std::set<Item> index = std::exchange(caches_.indexes[key], {});  // lost, if inserting throws
-    index.insert(item(key, slot));
+    Index index = std::exchange(caches_.indexes[key], {});  // lost, if adding throws
+    add_to(index, key, slot).settle();
     caches_.indexes[key] = std::move(index);
   }
 }
@@ -116,7 +116,6 @@ void SetState::set(std::string_view path, SharedTensor tensor, Source source) {
 }
 
 void SetState::erase(std::size_t slot) {
-  for (const Key key : {path_key, name_key}) caches_.indexes[key].erase(item(key, slot));
   caches_.without_gaps.clear();
   entries_[slot].tensor = {};
   details_[slot].source = Source::erased;
@@ -145,7 +144,7 @@ void SetState::close_gaps() {
   }
   details_ = std::move(details);
   names_ = std::move(names);
-  for (std::set<Item>& index : caches_.indexes) index.clear();
+  for (Index& index : caches_.indexes) index.clear();
   first_ = 0;
   end_ = size_;
 }
@@ -155,7 +154,7 @@ void SetState::clear() noexcept {
   details_.clear();
   names_.clear();
   origins.clear();
-  for (std::set<Item>& index : caches_.indexes) index.clear();
+  for (Index& index : caches_.indexes) index.clear();
   caches_.without_gaps.clear();
   size_ = first_ = end_ = 0;
 }
