@@ -21,6 +21,7 @@
 namespace tensorwire::detail::formats {
 
 struct Format;
+struct OpenMessage;
 
 /// How errors in a tensor's values name their place.
 enum class Places : std::uint8_t { by_name, by_path_and_offset, by_path };
@@ -83,7 +84,8 @@ class Document {
   std::optional<Error> weights_fault;  // why the file is only part of a model
   /// Whether the tensors and the metadata are all that the file holds.
   bool is_tensors_alone = false;
-  std::function<Result<std::string>()> text;  // the whole message in text format, if it is one
+  std::function<Result<std::string>()> text;   // the whole message in text format, if it is one
+  std::shared_ptr<const OpenMessage> message;  // null unless the file is one
   /// Each adds attachments that are no entries.
   std::vector<std::function<Status(Attachments&)>> attachment_finders;
 

@@ -12,6 +12,7 @@ namespace tensorwire::detail::formats {
 
 class Document;
 struct MessageTypes;
+struct Update;
 
 /// A file that is being opened.
 struct InputFile {
@@ -51,13 +52,18 @@ struct Format : Signature {
   /// Adds the file's tensors to the document. It gives false if the file is of a later row's
   /// format, which has the same signature. Errors do not name the file.
   Result<bool> (*list)(Document& document, const InputFile& file);
-  /// Null if we do not write it.
-  WriteTensors write = nullptr;
+  /// Writes tensors as a new model. It refuses any name or dtype before it writes a byte. Errors do
+  /// not name the file. It is null if we do not write the format.
+  Status (*save)(const Saving& saving) = nullptr;
+  /// Writes a model that `list` has listed again. Errors name the file that they are about. It is
+  /// null if we cannot write the format back.
+  Status (*update)(const Update& update) = nullptr;
 
   template <class F>
   static constexpr Format of() {
     Format format{Signature::of<F>(), F::list};
-    if constexpr (requires { F::write; }) format.write = F::write;
+    if constexpr (requires { F::save; }) format.save = F::save;
+    if constexpr (requires { F::update; }) format.update = F::update;
     return format;
   }
 };

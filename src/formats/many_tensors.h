@@ -1,7 +1,10 @@
 #pragma once
 
+#include <compare>
+#include <filesystem>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -32,18 +35,45 @@ inline Result<std::string> metadata_as_json(const Metadata& metadata) {
   return json += '}';
 }
 
+/// Bytes of a model that can be copied as they are. It borrows the source.
+struct StoredBytes {
+  const ByteSource* source;
+  std::size_t offset;
+  std::size_t size;
+
+  Status copy_to(OutputFile& out) const { return out.copy(*source, offset, size); }
+  auto operator<=>(const StoredBytes&) const = default;
+};
+
 /// A tensor to be written. Its values are fetched when their turn comes, so that a model need not
 /// be in memory all at once.
 struct TensorToSave {
-  std::string_view name;
+  std::string name;
   Target target;  // what it will be stored as, which the fetched tensor has a cast to
   Shape shape;
   std::function<Result<SharedTensor>()> fetch;
+  /// Set if the values lie in a file of the format that is being written.
+  std::optional<StoredBytes> stored{};
 };
 
-/// A format's writer. It refuses any name or dtype before it gives `sink` a byte.
-using WriteTensors = Status (*)(std::span<const TensorToSave> tensors, const Metadata& metadata,
-                                const Sink& sink);
+/// What save_weights asks of a format.
+struct Saving {
+  std::filesystem::path path;
+  std::span<const TensorToSave> tensors;
+  Metadata metadata;
+  std::filesystem::perms permissions;
+  std::size_t max_shard_bytes;
+  /// Refuses a file that must be neither replaced nor removed.
+  std::function<Status(const std::filesystem::path&)> check_expendable;
+
+  /// For a format of one file.
+  Status write_file(const Produce& produce) const {
+    auto file = OutputFile::create(path, permissions);
+    TW_TRY(file);
+    TW_TRY(produce(*file));
+    return file->commit();
+  }
+};
 
 /// Returns `write(view)`, a Status, for the fetched tensor, and names it in any error of its own.
 template <class Write>

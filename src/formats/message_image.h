@@ -40,6 +40,9 @@ class MessageImage final : public ByteSource {
 
   Bytes bytes() const { return image_; }
 
+  /// What to copy the message's bytes from: its file, or else this.
+  const ByteSource& origin() const { return source_ != nullptr ? *source_ : *this; }
+
   /// As a source, it gives the file's true bytes: from the image where that is quicker.
   std::size_t size() const override { return image_.size(); }
   Status pour(std::size_t offset, std::size_t size, ByteSink& sink) const override;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <charconv>
 #include <chrono>
@@ -70,6 +71,8 @@ int open_descriptor(const fs::path& path, const fs::path& process) {
   return fcntl(number, F_DUPFD_CLOEXEC, 0);
 }
 
+constexpr std::size_t worth_a_call = std::size_t{64} << 10;
+
 }  // namespace
 
 struct OutputFile::State {
@@ -109,16 +112,60 @@ struct OutputFile::State {
     return "/proc/self/fd/" + std::to_string(file.descriptor());
   }
 
+  Status write_now(Bytes bytes) const {
+    if (observer) TW_TRY(observer(bytes.size()));
+    return file.write(bytes);
+  }
+
   Status flush() {
-    TW_TRY(file.write(bytes_of(gathered)));
+    TW_TRY(write_now(bytes_of(gathered)));
     gathered.clear();
     return {};
   }
+
+  // Whatever stops the kernel, reading and writing either works or gives the cause.
+  Status copy_waiting_range() {
+    if (waiting.size >= worth_a_call) TW_TRY(flush());
+    while (waiting.size >= worth_a_call && kernel_copies) {
+      const std::size_t size = std::min(waiting.size, std::size_t{64} << 20);
+      if (observer) TW_TRY(observer(size));
+      auto from = static_cast<off64_t>(waiting.offset);
+      const ssize_t count =
+          copy_file_range(waiting.file->descriptor(), &from, file.descriptor(), nullptr, size, 0);
+      kernel_copies = count > 0;
+      if (count > 0) waiting.advance(static_cast<std::size_t>(count));
+    }
+    while (waiting.size != 0) {
+      const std::size_t size = std::min(waiting.size, 4 * worth_a_call);
+      gathered.resize(gathered.size() + size);
+      TW_TRY(waiting.file->read_at(waiting.offset,
+                                   std::as_writable_bytes(std::span(gathered).last(size))));
+      waiting.advance(size);
+      if (gathered.size() >= worth_a_call) TW_TRY(flush());
+    }
+    return {};
+  }
+
+  // A range of another file that comes after the gathered bytes, and may still grow.
+  struct Range {
+    std::shared_ptr<const File> file;
+    std::size_t offset = 0;
+    std::size_t size = 0;
+
+    void advance(std::size_t count) {
+      offset += count;
+      size -= count;
+    }
+  };
 
   fs::path target;  // empty if the file is written in place
   fs::path name;    // of the temporary file, once it has one
   File file{-1};
   std::string gathered;
+  Range waiting;
+  bool kernel_copies = true;
+  std::size_t given = 0;
+  std::function<Status(std::size_t)> observer;
 };
 
 OutputFile::OutputFile(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -163,17 +210,54 @@ Result<OutputFile> OutputFile::create(const fs::path& path, fs::perms permission
 }
 
 Status OutputFile::write(Bytes bytes) {
-  constexpr std::size_t worth_a_call = std::size_t{64} << 10;
+  if (bytes.empty()) return {};
+  if (state_->waiting.size != 0) TW_TRY(state_->copy_waiting_range());
+  state_->given += bytes.size();
   if (bytes.size() >= worth_a_call) {
     TW_TRY(state_->flush());
-    return state_->file.write(bytes);
+    return state_->write_now(bytes);
   }
   state_->gathered += as_chars(bytes);
   return state_->gathered.size() >= worth_a_call ? state_->flush() : Status();
 }
 
+Status OutputFile::copy(const ByteSource& source, std::size_t offset, std::size_t size) {
+  if (const auto* const in_file = dynamic_cast<const FileSource*>(&source)) {
+    auto file = in_file->file();
+    TW_TRY(file);
+    State::Range& waiting = state_->waiting;
+    if (waiting.file != *file || waiting.offset + waiting.size != offset) {
+      TW_TRY(state_->copy_waiting_range());
+      waiting = {std::move(*file), offset};
+    }
+    waiting.size += size;
+    state_->given += size;
+    return {};
+  }
+  for (const std::size_t end = offset + size; offset < end; offset += worth_a_call) {
+    const auto piece = source.read_string(offset, std::min(end - offset, worth_a_call));
+    TW_TRY(piece);
+    TW_TRY(write(bytes_of(*piece)));
+  }
+  return {};
+}
+
+Status OutputFile::pad_to(std::size_t size) {
+  const std::string zeros(size - state_->given, '\0');
+  return write(bytes_of(zeros));
+}
+
+std::size_t OutputFile::size() const { return state_->given; }
+
+void OutputFile::observe(std::function<Status(std::size_t)> observer) {
+  state_->observer = std::move(observer);
+}
+
+void OutputFile::take_rights_of(const fs::path& old) { copy_access_rights(old, state_->file); }
+
 Status OutputFile::commit(bool sync) {
   State& state = *state_;
+  TW_TRY(state.copy_waiting_range());
   TW_TRY(state.flush());
   if (state.target.empty()) return {};
   if (sync && fsync(state.file.descriptor()) != 0) {
@@ -206,7 +290,7 @@ Status replace_file(const fs::path& path, const std::function<Status(const Sink&
                     const FileOptions& options) {
   auto file = OutputFile::create(path, options.permissions);
   TW_TRY(file);
-  TW_TRY(produce([&](Bytes bytes) { return file->write(bytes); }));
+  TW_TRY(produce(file->sink()));
   return file->commit(options.sync);
 }
 

@@ -9,28 +9,33 @@ set(documents document.cc document_names.cc model_files.cc
   tensors/gathered_source.cc tensors/message_tensor.cc tensors/sliced_tensor.cc
   torch/listing.cc torch/names.cc torch/pickle.cc torch/views.cc)
 set(containers checkpoint/bundle.cc checkpoint/data.cc checkpoint/listing.cc checkpoint/table.cc
-  graph_def/graph_def.cc npy/listing.cc npz/listing.cc npz/member.cc npz/writer.cc
-  safetensors/header.cc safetensors/listing.cc safetensors/writer.cc shards/listing.cc
+  graph_def/graph_def.cc npy/listing.cc npz/listing.cc npz/member.cc
+  safetensors/header.cc safetensors/listing.cc shards/listing.cc
   zip/directory.cc)
 set(messages protobuf/attachments.cc protobuf/detection.cc protobuf/format.cc protobuf/json_lists.cc
   protobuf/known_types.cc protobuf/listing.cc protobuf/schemas.cc protobuf/text_encoding.cc
   protobuf/text_message.cc protobuf/wire_fit.cc onnx/extras.cc onnx/sparse.cc
   saved_model/graph_outline.cc saved_model/listing.cc)
+set(writers update/model_output.cc update/update.cc checkpoint/writer.cc npz/writer.cc
+  safetensors/writer.cc shards/writer.cc zip/writer.cc)
+set(message_writers update/message_edits.cc update/narrowing.cc protobuf/update.cc
+  graph_def/narrow_graph.cc onnx/narrow_model.cc onnx/update.cc saved_model/update.cc)
 include(../formats/records/sources.cmake)
-set(model load.cc locate.cc open.cc reading.cc save.cc weights.cc)
-foreach(group documents containers messages records)
+set(model load.cc locate.cc open.cc reading.cc save.cc update.cc weights.cc)
+foreach(group documents containers messages writers message_writers records)
   list(TRANSFORM ${group} PREPEND ../formats/)
 endforeach()
 list(APPEND model ${records})
 
-tensorwire_public_library(weights ${documents} ${containers} ${messages} ${model})
+tensorwire_public_library(weights ${documents} ${containers} ${messages} ${writers}
+  ${message_writers} ${model})
 target_link_libraries(tensorwire_weights PUBLIC tensorwire::core PRIVATE
   tensorwire::protobuf tensorwire::protos tensorwire::records ZLIB::ZLIB Snappy::snappy
   tensorwire::isal)
 target_include_directories(tensorwire_weights SYSTEM PRIVATE
   $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>)
 
-foreach(group documents containers messages model)
+foreach(group documents containers messages writers message_writers model)
   set_source_files_properties(${${group}} PROPERTIES UNITY_GROUP ${group})
 endforeach()
 set_target_properties(tensorwire_weights PROPERTIES UNITY_BUILD_MODE GROUP)

@@ -1,3 +1,4 @@
+#include "formats/checkpoint/bundle.h"
 #include "formats/table.h"
 #include "message/path.h"
 #include "model/reading.h"
@@ -8,20 +9,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Status save_tensors(const fs::path& path, std::span<const TensorToSave> tensors, Metadata metadata,
-                    const SaveOptions& options, fs::perms permissions) {
+Status save_tensors(Saving saving, const SaveOptions& options) {
+  const fs::path& path = saving.path;
   const Status saved = [&]() -> Status {
+    TW_TRY(saving.check_expendable(path));
     TW_TRY(check_name_is_free(path));
     if (!is_weights_name(path)) {
-      return fail(ErrorCode::unsupported, 0,
-                  "expected a name that ends in .safetensors, .npz or .pb");
+      return fail(
+          ErrorCode::unsupported, 0,
+          "expected a name that ends in .safetensors, .npz or .pb, or in .index for a checkpoint");
     }
+    if (options.max_shard_bytes != 0 && !has_extension(path, SafetensorsFormat::extensions))
+      return fail(ErrorCode::unsupported, 0, "only .safetensors can be written in shards");
+    if (!options.metadata.empty() && has_extension(path, CheckpointFormat::extensions))
+      return fail(ErrorCode::unsupported, 0, "a checkpoint holds no metadata");
     // What an index of shards says of their size does not hold for another file.
-    metadata.erase("total_size");
-    for (const auto& [key, value] : options.metadata) metadata[key] = value;
-    const WriteTensors write = format_named_by<Format>(path)->write;
-    return replace_file(path, [&](const Sink& sink) { return write(tensors, metadata, sink); },
-                        {permissions});
+    saving.metadata.erase("total_size");
+    for (const auto& [key, value] : options.metadata) saving.metadata[key] = value;
+    return format_named_by<Format>(path)->save(saving);
   }();
   return saved ? Status() : in_context(path.native(), saved.error());
 }
@@ -31,17 +36,34 @@ Target saved_as(DType dtype, const SaveOptions& options) {
 }
 
 Status report(const SaveOptions& options, std::size_t& done, std::size_t total) {
-  return options.on_progress ? options.on_progress(done++, total) : Status();
+  return options.on_progress ? options.on_progress(std::min(done++, total), total) : Status();
 }
 
-Status check_replaces_nothing_needed(const Document& document, const fs::path& path) {
+// A file of the input may go only if the output, at `out`, is that whole model again.
+Status check_input_can_lose(const Document& document, const fs::path& out, const fs::path& path) {
   const ModelFiles::Holding holding = document.files.holds(path);
   if (holding == ModelFiles::Holding::no ||
       (holding == ModelFiles::Holding::as_first && document.is_tensors_alone))
     return {};
-  return in_context(path.native(), fail(ErrorCode::unsupported, 0,
-                                        "the output is a file of the input, which would lose what "
-                                        "is not among the weights written"));
+  const WeightsOptions& options = document.options();
+  if (path != out && document.kind == "sharded safetensors" && options.include.empty() &&
+      options.exclude.empty())
+    return {};
+  return fail(ErrorCode::unsupported, 0, "the output ", path == out ? "is" : "replaces",
+              " a file of the input, which would lose what is not among the weights written");
+}
+
+// TensorFlow restores a variable by its key, and finds that in the object graph.
+void key_as_in_checkpoint(const Document& document, std::vector<KeyedWeight>& weights) {
+  const auto graph = document.find_path(checkpoint::object_graph_key);
+  if (!graph || document[*graph].role != WeightRole::bookkeeping) return;
+  std::vector<std::size_t> others{*graph};
+  for (auto& [key, index] : weights) {
+    // The constants of a SavedModel's graph are not the checkpoint's.
+    if (document[index].places == Places::by_name) key = document.path(index);
+    if (document[index].copy != 0) others.push_back(document[index].copy - 1);
+  }
+  for (const std::size_t index : others) weights.push_back({document.path(index), index});
 }
 
 }  // namespace
@@ -51,7 +73,7 @@ using namespace detail::model;
 
 bool is_weights_name(const std::filesystem::path& path) {
   const Format* const format = format_named_by<Format>(path);
-  return format != nullptr && format->write != nullptr;
+  return format != nullptr && format->save != nullptr;
 }
 
 Result<void> save_weights(const std::filesystem::path& path, const NamedTensors& tensors,
@@ -72,7 +94,10 @@ Result<void> save_weights(const std::filesystem::path& path, const NamedTensors&
     if (Status applies = check_conversion_applies(dtypes, options.convert_to); !applies) {
       return in_context(path.native(), std::move(applies).error());
     }
-    return save_tensors(path, to_save, tensors.metadata, options, options.permissions);
+    const auto expendable = [](const std::filesystem::path&) { return Status(); };
+    return save_tensors(
+        {path, to_save, tensors.metadata, options.permissions, options.max_shard_bytes, expendable},
+        options);
   });
 }
 
@@ -80,9 +105,9 @@ Result<void> save_weights(const std::filesystem::path& path, const Weights& mode
                           const SaveOptions& options) {
   return guarded([&]() -> Status {
     const Document& document = WeightsAccess::document(model);
-    TW_TRY(check_replaces_nothing_needed(document, path));
     auto weights = keyed_weights(document);
     TW_TRY(weights);
+    if (has_extension(path, CheckpointFormat::extensions)) key_as_in_checkpoint(document, *weights);
 
     std::vector<TensorToSave> to_save;
     std::vector<DType> dtypes;
@@ -108,8 +133,13 @@ Result<void> save_weights(const std::filesystem::path& path, const Weights& mode
     if (Status applies = check_conversion_applies(dtypes, options.convert_to); !applies) {
       return document.about_file(std::move(applies).error());
     }
-    return save_tensors(path, to_save, document.metadata, options,
-                        options.permissions & document.files.permissions());
+    const auto expendable = [&](const std::filesystem::path& file) {
+      return check_input_can_lose(document, path, file);
+    };
+    return save_tensors(
+        {path, to_save, document.metadata, options.permissions & document.files.permissions(),
+         options.max_shard_bytes, expendable},
+        options);
   });
 }
 

@@ -68,7 +68,23 @@ Status read_bundle_header(Bytes row, Index& index) {
   return for_each_value(header, 3, check_version);
 }
 
-Status read_bundle_entry(Bytes row, Entry& entry) {
+// In the fewest bytes n that hold it in 7n bits: big-endian, with the top n bits inverted. So keys
+// sort as their numbers do: -1 is 7f, 3 is 83, and 64 is c0 40.
+void append_ordered(std::string& key, std::int64_t number) {
+  const auto magnitude = static_cast<std::uint64_t>(number < 0 ? ~number : number);
+  std::size_t size = 1;
+  while (size < 10 && magnitude >> (7 * size - 1) != 0) ++size;
+  const std::size_t start = key.size();
+  for (std::size_t i = size; i-- > 0;)
+    key += static_cast<char>(number >> std::min<std::size_t>(8 * i, 63));
+  for (std::size_t bit = 0; bit < size; ++bit) {
+    key[start + bit / 8] = static_cast<char>(key[start + bit / 8] ^ 0x80 >> bit % 8);
+  }
+}
+
+}  // namespace
+
+Status read_entry_row(Bytes row, Entry& entry) {
   return for_each_field(Reader(row), bundle_depth, [&](const Field& field) -> Status {
     if (field.is(1, WireType::varint))
       entry.dtype_number = static_cast<std::uint32_t>(field.varint);
@@ -87,22 +103,6 @@ Status read_bundle_entry(Bytes row, Entry& entry) {
     });
   });
 }
-
-// In the fewest bytes n that hold it in 7n bits: big-endian, with the top n bits inverted. So keys
-// sort as their numbers do: -1 is 7f, 3 is 83, and 64 is c0 40.
-void append_ordered(std::string& key, std::int64_t number) {
-  const auto magnitude = static_cast<std::uint64_t>(number < 0 ? ~number : number);
-  std::size_t size = 1;
-  while (size < 10 && magnitude >> (7 * size - 1) != 0) ++size;
-  const std::size_t start = key.size();
-  for (std::size_t i = size; i-- > 0;)
-    key += static_cast<char>(number >> std::min<std::size_t>(8 * i, 63));
-  for (std::size_t bit = 0; bit < size; ++bit) {
-    key[start + bit / 8] = static_cast<char>(key[start + bit / 8] ^ 0x80 >> bit % 8);
-  }
-}
-
-}  // namespace
 
 std::string Index::shard_suffix(std::uint64_t shard) const {
   char suffix[64];
@@ -123,7 +123,7 @@ Result<Index> read_index(const ByteSource& file, const Limits& limits) {
     TW_TRY(allowance.take_tensor());
     Entry& entry = key[0] == '\0' ? index.pieces[std::string(key)]
                                   : index.tensors.emplace_back(key, Entry()).second;
-    Status read = read_bundle_entry(row, entry);
+    Status read = read_entry_row(row, entry);
     if (read) return {};
     return about_tensor(key, {read.error().code, 0, read.error().message});
   }));

@@ -42,6 +42,9 @@ struct Index {
   std::string shard_suffix(std::uint64_t shard) const;
 };
 
+/// Reads one row of the index, other than the header.
+Status read_entry_row(Bytes row, Entry& entry);
+
 Result<Index> read_index(const ByteSource& file, const Limits& limits);
 
 Status for_each_slice(const Entry& entry, const std::function<Status(const Slice&)>& visit);

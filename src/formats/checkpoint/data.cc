@@ -6,7 +6,9 @@
 #include "codec/elements/byte_order.h"
 #include "codec/elements/claim.h"
 #include "codec/elements/string_table.h"
+#include "codec/elements/write_elements.h"
 #include "codec/tensor_proto/dialect.h"
+#include "codec/wire/writer.h"
 
 namespace tensorwire::detail::formats::checkpoint {
 namespace {
@@ -117,6 +119,44 @@ Result<Tensor> read_strings(const Entry& entry, const ByteSource& shard, bool bi
   if (masked_crc(checksum.value) != entry.masked_crc) return damaged("it fails its checksum");
   claim.finish(table.bytes(), table.offsets);
   return tensor;
+}
+
+Result<std::uint32_t> write_values(const TensorView& tensor, Target target, bool big_endian,
+                                   OutputFile& out) {
+  Checksum checksum = Checksum::crc32c();
+  if (tensor.dtype() == DType::string) {
+    for (const std::string_view text : *tensor.strings()) {
+      std::byte length[max_varint_size];
+      TW_TRY(out.write({length, put_varint(length, text.size())}));
+      add_integer(checksum, text.size(), big_endian);
+    }
+    const std::uint32_t of_lengths = masked_crc(checksum.value);
+    const std::uint32_t stored = big_endian ? __builtin_bswap32(of_lengths) : of_lengths;
+    add_integer(checksum, stored, false);
+    checksum.add(tensor.bytes());
+    TW_TRY(out.write(std::as_bytes(std::span(&stored, 1))));
+    TW_TRY(out.write(tensor.bytes()));
+    return masked_crc(checksum.value);
+  }
+  const std::size_t width = traits(target.dtype).alignment();
+  std::vector<std::byte> swapped;
+  const auto write = [&](Bytes bytes) -> Status {
+    // Each block is summed and written while it is in the cache.
+    while (!bytes.empty()) {
+      Bytes block = bytes.first(std::min<std::size_t>(bytes.size(), 512 << 10));
+      bytes = bytes.subspan(block.size());
+      if (big_endian && width > 1) {
+        swapped.resize(block.size());
+        swap_byte_order(width, block.data(), block.size(), swapped.data());
+        block = swapped;
+      }
+      checksum.add(block);
+      TW_TRY(out.write(block));
+    }
+    return {};
+  };
+  TW_TRY(write_elements(tensor, {target.dtype}, write, target.out_of_range));
+  return masked_crc(checksum.value);
 }
 
 Result<Shape> sizes_of(const Slice& slice, const Shape& whole) {

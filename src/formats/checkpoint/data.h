@@ -4,6 +4,7 @@
 
 #include "codec/elements/stored_array.h"
 #include "formats/checkpoint/bundle.h"
+#include "io/replace_file.h"
 
 // Where a checkpoint's values lie in its shards.
 namespace tensorwire::detail::formats::checkpoint {
@@ -18,6 +19,10 @@ Result<StoredArray> find_array(const Entry& entry, DType dtype, const ByteSource
 
 /// Reads strings whose range find_array has checked, and verifies both their checksums.
 Result<Tensor> read_strings(const Entry& entry, const ByteSource& shard, bool big_endian);
+
+/// Writes a checked tensor as `target`, and gives the masked checksum for its entry.
+Result<std::uint32_t> write_values(const TensorView& tensor, Target target, bool big_endian,
+                                   OutputFile& out);
 
 /// The sizes of a slice, if it lies inside `whole`.
 Result<Shape> sizes_of(const Slice& slice, const Shape& whole);

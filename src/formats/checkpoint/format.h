@@ -15,6 +15,11 @@ struct CheckpointFormat {
   static bool matches(const FileEnds& ends) { return ends.last.ends_with(table_magic); }
 
   static Result<bool> list(Document& document, const InputFile& file);
+
+  /// The index and one data file, whose values start at multiples of 64 bytes.
+  static Status save(const Saving& saving);
+
+  static Status update(const Update& update);
 };
 
 }  // namespace tensorwire::detail::formats

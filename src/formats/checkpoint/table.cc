@@ -2,11 +2,12 @@
 
 #include <snappy.h>
 
+#include <algorithm>
 #include <cstring>
 #include <string>
 
 #include "codec/elements/checksum.h"
-#include "codec/wire/reader.h"
+#include "codec/wire/writer.h"
 #include "core/memory.h"
 #include "core/text.h"
 #include "formats/checkpoint/format.h"
@@ -95,7 +96,77 @@ Status for_each_block_row(const ByteSource& file, BlockHandle handle, const Visi
   return {};
 }
 
+void append_fixed32(std::string& out, std::size_t value) {
+  const auto narrow = static_cast<std::uint32_t>(value);
+  out.append(reinterpret_cast<const char*>(&narrow), sizeof narrow);
+}
+
+void append_varints(std::string& out, std::initializer_list<std::size_t> values) {
+  for (const std::size_t value : values) {
+    std::byte bytes[max_varint_size];
+    out += as_chars({bytes, put_varint(bytes, value)});
+  }
+}
+
+// A restart is a row that shares no part of its key with the one before, so that a search can
+// begin there.
+class BlockWriter {
+ public:
+  explicit BlockWriter(std::size_t restart_interval) : interval_(restart_interval) {}
+
+  std::size_t size() const { return rows_.size(); }
+
+  void add(const std::string& key, std::string_view value) {
+    const bool restarts = count_ % interval_ == 0;
+    if (restarts && count_ != 0) append_fixed32(restarts_, rows_.size());
+    const auto shared =
+        restarts ? 0 : static_cast<std::size_t>(std::ranges::mismatch(key, key_).in1 - key.begin());
+    append_varints(rows_, {shared, key.size() - shared, value.size()});
+    rows_.append(key, shared).append(value);
+    key_ = key;
+    ++count_;
+  }
+
+  /// Appends the block to the table, starts another, and gives the handle.
+  std::string finish(std::string& table) {
+    const std::size_t offset = table.size();
+    table.append(rows_).append(restarts_);
+    append_fixed32(table, restarts_.size() / 4);
+    std::string handle;
+    append_varints(handle, {offset, table.size() - offset});
+    table += '\0';
+    Checksum checksum = Checksum::crc32c();
+    checksum.add(bytes_of(table).subspan(offset));
+    append_fixed32(table, masked_crc(checksum.value));
+    *this = BlockWriter(interval_);
+    return handle;
+  }
+
+ private:
+  std::size_t interval_;
+  std::size_t count_ = 0;
+  std::string rows_;
+  std::string restarts_ = std::string(4, '\0');
+  std::string key_;
+};
+
 }  // namespace
+
+std::string table_of(const std::map<std::string, std::string>& rows) {
+  constexpr std::size_t block_size = std::size_t{256} << 10;
+  std::string table;
+  BlockWriter block(16);
+  BlockWriter list(1);
+  std::size_t left = rows.size();
+  for (const auto& [key, value] : rows) {
+    block.add(key, value);
+    if (--left == 0 || block.size() >= block_size) list.add(key, block.finish(table));
+  }
+  std::string footer = block.finish(table);  // an empty block, where LevelDB lists its filters
+  footer += list.finish(table);
+  footer.resize(footer_size - CheckpointFormat::table_magic.size());
+  return table.append(footer).append(CheckpointFormat::table_magic);
+}
 
 Status for_each_row(const ByteSource& file, Allowance& allowance, const VisitRow& visit) {
   if (file.size() < footer_size) {

@@ -12,28 +12,6 @@
 
 namespace tensorwire::detail::formats {
 namespace graph_def {
-namespace {
-
-constexpr std::uint32_t node_field = 1, versions_field = 4;                // GraphDef
-constexpr std::uint32_t name_field = 1, op_field = 2, attr_field = 5;      // NodeDef
-constexpr std::uint32_t list_field = 1, type_field = 6, tensor_field = 8;  // AttrValue
-constexpr std::uint32_t strings_field = 2;                                 // its list
-constexpr std::uint32_t producer_field = 1;                                // VersionDef
-
-// TensorFlow lets any node have attributes that start with an underscore.
-constexpr std::string_view metadata_attribute = "_tensorwire_metadata";
-
-bool is_node_name(std::string_view name) {
-  const auto is_in = [](unsigned char c, std::string_view others) {
-    return (c < 0x80 && std::isalnum(c) != 0) || others.find(static_cast<char>(c)) != others.npos;
-  };
-  // Each part after a '>' starts as the whole name does.
-  for (std::size_t i = 0; i < name.size(); ++i) {
-    const bool starts = i == 0 || name[i - 1] == '>';
-    if (!is_in(static_cast<unsigned char>(name[i]), starts ? "." : "._-/>")) return false;
-  }
-  return !name.empty() && !name.ends_with('>');
-}
 
 std::string attribute(std::string_view key, std::string_view value) {
   std::string entry;
@@ -51,14 +29,35 @@ std::string node_start(std::string_view name, std::string_view op) {
   return node;
 }
 
+std::string type_value(DType dtype) {
+  std::string value;
+  append_varint_field(value, type_field, rules_of(Dialect::tensorflow).type_of(dtype).number);
+  return value;
+}
+
+namespace {
+
+// TensorFlow lets any node have attributes that start with an underscore.
+constexpr std::string_view metadata_attribute = "_tensorwire_metadata";
+
+bool is_node_name(std::string_view name) {
+  const auto is_in = [](unsigned char c, std::string_view others) {
+    return (c < 0x80 && std::isalnum(c) != 0) || others.find(static_cast<char>(c)) != others.npos;
+  };
+  // Each part after a '>' starts as the whole name does.
+  for (std::size_t i = 0; i < name.size(); ++i) {
+    const bool starts = i == 0 || name[i - 1] == '>';
+    if (!is_in(static_cast<unsigned char>(name[i]), starts ? "." : "._-/>")) return false;
+  }
+  return !name.empty() && !name.ends_with('>');
+}
+
 // The fields around a tensor, outermost first: each is a tag, a length and some bytes of its own.
 // The lengths get their widths before the tensor's padding is known, since that depends on them.
 class Nest {
  public:
   Nest(std::string_view name, DType dtype, std::size_t largest_tensor) {
-    std::string type;
-    append_varint_field(type, type_field, rules_of(Dialect::tensorflow).type_of(dtype).number);
-    levels_[0].own = node_start(name, "Const") + attribute("dtype", type);
+    levels_[0].own = node_start(name, "Const") + attribute("dtype", type_value(dtype));
     append_bytes_field(levels_[1].own, map_key_field, "value");
     std::size_t size = largest_tensor;
     for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
@@ -144,8 +143,8 @@ std::string graph_end(std::span<const TensorToSave> tensors, const Metadata& met
 }  // namespace
 }  // namespace graph_def
 
-Status ProtobufFormat::write(std::span<const TensorToSave> tensors, const Metadata& metadata,
-                             const Sink& sink) {
+Status ProtobufFormat::save(const Saving& saving) {
+  const std::span<const TensorToSave> tensors = saving.tensors;
   std::size_t least_size = 0;
   for (const TensorToSave& tensor : tensors) {
     Status checked = check_dialect_has(rules_of(Dialect::tensorflow), tensor.target.dtype);
@@ -162,15 +161,17 @@ Status ProtobufFormat::write(std::span<const TensorToSave> tensors, const Metada
     return extended(std::move(fits).error(), "; use .safetensors");
   }
 
-  std::size_t position = 0;
-  for (const TensorToSave& to_save : tensors) {
-    TW_TRY(with_fetched(to_save, [&](const TensorView& tensor) {
-      return graph_def::write_const(to_save.name, tensor, to_save.target, position, sink);
-    }));
-  }
-  const std::string end = graph_def::graph_end(tensors, metadata);
-  TW_TRY(check_message_size(position + end.size()));
-  return sink(bytes_of(end));
+  return saving.write_file([&](OutputFile& out) -> Status {
+    std::size_t position = 0;
+    for (const TensorToSave& to_save : tensors) {
+      TW_TRY(with_fetched(to_save, [&](const TensorView& tensor) {
+        return graph_def::write_const(to_save.name, tensor, to_save.target, position, out.sink());
+      }));
+    }
+    const std::string end = graph_def::graph_end(tensors, saving.metadata);
+    TW_TRY(check_message_size(position + end.size()));
+    return out.write(bytes_of(end));
+  });
 }
 
 Result<Metadata> read_graph_metadata(const Reader& graph) {

@@ -16,8 +16,9 @@ struct NpzFormat {
   static Result<bool> list(Document& document, const InputFile& file);
 
   /// Members are stored, with their values at multiples of 64 bytes.
-  static Status write(std::span<const TensorToSave> tensors, const Metadata& metadata,
-                      const Sink& sink);
+  static Status save(const Saving& saving);
+
+  static Status update(const Update& update);
 };
 
 }  // namespace tensorwire::detail::formats

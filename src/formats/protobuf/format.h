@@ -16,8 +16,9 @@ struct ProtobufFormat {
 
   /// A GraphDef with a Const node for each tensor, whose values start at multiples of 64 bytes. Any
   /// metadata is in an attribute of a last node that does nothing.
-  static Status write(std::span<const TensorToSave> tensors, const Metadata& metadata,
-                      const Sink& sink);
+  static Status save(const Saving& saving);
+
+  static Status update(const Update& update);
 };
 
 }  // namespace tensorwire::detail::formats

@@ -159,6 +159,7 @@ Result<std::shared_ptr<const OpenMessage>> list_message(Document& document, Mess
     return better_type_hint(as_chars(message->wire()), identity, *message->types->schemas);
   };
   document.kind = identity.type.name;
+  document.message = message;
   document.text = [message] { return text_of(*message); };
 
   if (Status sound = add_sound_message(document, message); !sound) {

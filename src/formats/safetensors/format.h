@@ -19,9 +19,20 @@ struct SafetensorsFormat {
 
   static Result<bool> list(Document& document, const InputFile& file);
 
+  /// One file, or shards and their index. Either takes the place of both kinds of that name.
+  static Status save(const Saving& saving);
+
+  static Status update(const Update& update);
+
   /// Tensors whose sizes are multiples of 64 bytes come first, so that they stay aligned.
   static Status write(std::span<const TensorToSave> tensors, const Metadata& metadata,
-                      const Sink& sink);
+                      OutputFile& out);
+
+  /// The bytes that `write` stores for a tensor, or why it cannot.
+  static Result<std::size_t> stored_size(const TensorToSave& tensor);
+
+  /// Writes the one file that the update's document is.
+  static Status write_updated(const Update& update, OutputFile& out);
 };
 
 }  // namespace tensorwire::detail::formats

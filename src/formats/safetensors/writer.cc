@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "formats/safetensors/format.h"
 #include "formats/safetensors/types.h"
+#include "formats/update/model_output.h"
 
 namespace tensorwire::detail::formats {
 namespace safetensors {
@@ -67,8 +68,14 @@ Result<std::string> header_of(const std::vector<Planned>& entries, const Metadat
 }  // namespace
 }  // namespace safetensors
 
+Result<std::size_t> SafetensorsFormat::stored_size(const TensorToSave& tensor) {
+  auto entry = safetensors::plan_entry(tensor);
+  if (!entry) return about_tensor(tensor.name, std::move(entry).error());
+  return entry->size;
+}
+
 Status SafetensorsFormat::write(std::span<const TensorToSave> tensors, const Metadata& metadata,
-                                const Sink& sink) {
+                                OutputFile& out) {
   using safetensors::Planned;
   std::vector<Planned> entries;
   for (const TensorToSave& tensor : tensors) {
@@ -85,14 +92,37 @@ Status SafetensorsFormat::write(std::span<const TensorToSave> tensors, const Met
 
   const auto header = header_of(entries, metadata);
   TW_TRY(header);
-  TW_TRY(sink(bytes_of(*header)));
+  TW_TRY(out.write(bytes_of(*header)));
   for (const Planned& entry : entries) {
+    if (entry.tensor->stored) {
+      TW_TRY(entry.tensor->stored->copy_to(out));
+      continue;
+    }
     TW_TRY(with_fetched(*entry.tensor, [&](const TensorView& tensor) -> Status {
       TW_TRY(check_writable(tensor, entry.tensor->target));
-      return write_elements(tensor, entry.type->coding(), sink, entry.tensor->target.out_of_range);
+      return write_elements(tensor, entry.type->coding(), out.sink(),
+                            entry.tensor->target.out_of_range);
     }));
   }
   return {};
+}
+
+Status SafetensorsFormat::write_updated(const Update& update, OutputFile& out) {
+  const Document& document = update.document;
+  std::vector<TensorToSave> tensors;
+  for (std::size_t i = 0; i < document.size(); ++i) {
+    if (document[i].fault != nullptr) return document.about(i, *document[i].fault);
+    tensors.push_back(update.to_save(i));
+  }
+  return write(tensors, document.metadata, out);
+}
+
+Status SafetensorsFormat::update(const Update& update) {
+  const auto place = place_of_file(update, extensions);
+  TW_TRY(place);
+  return ModelOutput(update, *place).finish([&](OutputFile& out) {
+    return write_updated(update, out);
+  });
 }
 
 }  // namespace tensorwire::detail::formats

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "formats/document.h"
+#include "formats/update/update.h"
 
 // A model in several safetensors or PyTorch files, with an index in JSON, as Hugging Face writes
 // it.
@@ -22,5 +22,8 @@ std::optional<Result<ShardIndex>> read_shard_index(std::string_view text);
 
 /// Adds the tensors of every shard. `path` is the index's, and is empty for a pipe.
 Status list_shards(Document& document, const ShardIndex& index, const std::filesystem::path& path);
+
+/// Writes the shards that list_shards has listed again, each with the tensors that it had.
+Status update_shards(const Update& update);
 
 }  // namespace tensorwire::detail::formats

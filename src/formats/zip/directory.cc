@@ -71,6 +71,7 @@ struct DirectoryEntry {
   std::string_view name;
   std::uint64_t flags, method, crc;
   std::uint64_t size, stored_size, offset;
+  std::uint64_t time, system, attributes;
   std::uint64_t limit = 0;  // where the next member, or the directory, starts
 };
 
@@ -103,7 +104,8 @@ Result<std::vector<DirectoryEntry>> parse_entries(std::string_view rest,
     TW_TRY(allowance.take_tensor());
     entries.push_back({rest.substr(entry_size, name_size), number_at(rest, 8, 2),
                        number_at(rest, 10, 2), number_at(rest, 16, 4), number_at(rest, 24, 4),
-                       number_at(rest, 20, 4), number_at(rest, 42, 4)});
+                       number_at(rest, 20, 4), number_at(rest, 42, 4), number_at(rest, 12, 4),
+                       number_at(rest, 5, 1), number_at(rest, 38, 4)});
     apply_zip64(rest.substr(entry_size + name_size, extras_size), entries.back());
     rest.remove_prefix(size);
   }
@@ -130,15 +132,10 @@ Status set_limits(std::vector<DirectoryEntry>& entries, std::uint64_t directory_
   return {};
 }
 
-Result<Content> content_of(const DirectoryEntry& entry, const Content& file) {
+Result<std::size_t> content_offset(const DirectoryEntry& entry, const Content& file) {
   constexpr std::uint64_t encrypted = 1;
-  constexpr std::uint64_t stored = 0, deflated = 8;
   if ((entry.flags & encrypted) != 0)
     return fail(ErrorCode::unsupported, 0, "the member is encrypted");
-  if (entry.method != stored && entry.method != deflated) {
-    return fail(ErrorCode::unsupported, 0, "expected a stored or deflated member, found method ",
-                entry.method, "; save it again with numpy.savez");
-  }
   const auto header = file->read_string(entry.offset, local_header_size + entry.name.size());
   TW_TRY(header);
   if (!header->starts_with("PK\3\4") || number_at(*header, 8, 2) != entry.method ||
@@ -148,7 +145,29 @@ Result<Content> content_of(const DirectoryEntry& entry, const Content& file) {
   }
   const std::size_t offset = entry.offset + header->size() + number_at(*header, 28, 2);
   if (offset + entry.stored_size > entry.limit) return overlapping(entry);
-  return open_zip_member(file, {offset, entry.stored_size, entry.size, entry.method == deflated});
+  return offset;
+}
+
+Result<Content> content_of(const DirectoryEntry& entry, const Content& file,
+                           const Result<std::size_t>& offset) {
+  constexpr std::uint64_t stored = 0, deflated = 8;
+  if (entry.method != stored && entry.method != deflated && (entry.flags & 1) == 0) {
+    return fail(ErrorCode::unsupported, 0, "expected a stored or deflated member, found method ",
+                entry.method, "; save it again with numpy.savez");
+  }
+  if (!offset) return offset.error();
+  return open_zip_member(file, {*offset, entry.stored_size, entry.size, entry.method == deflated});
+}
+
+ZipDescription description_of(const DirectoryEntry& entry) {
+  return {static_cast<std::uint32_t>(entry.crc),
+          entry.size,
+          entry.stored_size,
+          static_cast<std::uint16_t>(entry.method),
+          static_cast<std::uint16_t>(entry.flags),
+          static_cast<std::uint32_t>(entry.time),
+          static_cast<std::uint8_t>(entry.system),
+          static_cast<std::uint32_t>(entry.attributes)};
 }
 
 bool is_litter(const DirectoryEntry& entry) {
@@ -171,11 +190,13 @@ Result<ZipDirectory> read_zip_directory(const Content& file, const Limits& limit
   TW_TRY(entries);
   TW_TRY(set_limits(*entries, place->offset));
 
-  ZipDirectory directory{{}, std::move(place->comment)};
+  ZipDirectory directory{{}, {}, std::move(place->comment)};
   for (const DirectoryEntry& entry : *entries) {
-    if (is_litter(entry)) continue;
-    directory.members.push_back(
-        {std::string(entry.name), content_of(entry, file), static_cast<std::uint32_t>(entry.crc)});
+    const auto offset = content_offset(entry, file);
+    const ZipDescription description = description_of(entry);
+    (is_litter(entry) ? directory.litter : directory.members)
+        .push_back({std::string(entry.name), content_of(entry, file, offset), description.crc,
+                    description, offset});
   }
   return directory;
 }
