@@ -104,19 +104,37 @@ template <class M>
 concept ServingMessage = std::same_as<M, PredictRequest> || std::same_as<M, PredictResponse> ||
                          std::same_as<M, InferRequest> || std::same_as<M, InferResponse>;
 
+namespace detail {
+
+// These have no constraint, because compilers disagree on how to spell one in a symbol.
+template <class M>
+TENSORWIRE_API Result<Parts> write_serving(const M& message, const EncodeOptions& options);
+template <class M>
+TENSORWIRE_API Result<void> read_serving(const Input& wire, M& message,
+                                         const DecodeOptions& options);
+TENSORWIRE_API Result<std::string> joined_parts(const Result<Parts>& parts);
+
+}  // namespace detail
+
 /// Serializes a message. Its tensors are raw unless the options say otherwise. A floating
 /// `convert_to` converts only floating tensors, and an integer one only integer tensors.
 template <ServingMessage M>
-TENSORWIRE_API Result<std::string> to_bytes(const M& message, const EncodeOptions& options = {});
+Result<std::string> to_bytes(const M& message, const EncodeOptions& options = {}) {
+  return detail::joined_parts(detail::write_serving(message, options));
+}
 
 /// As to_bytes, but large raw payloads are shared, as by encode_parts, instead of copied.
 template <ServingMessage M>
-TENSORWIRE_API Result<Parts> to_parts(const M& message, const EncodeOptions& options = {});
+Result<Parts> to_parts(const M& message, const EncodeOptions& options = {}) {
+  return detail::write_serving(message, options);
+}
 
 /// Replaces `message` with the one in `wire`, of which nothing is kept. The tensors share one block
 /// of memory, which the next call reuses unless one of them is still shared. The limits apply to
 /// all of them together. After a failure the message is empty.
 template <ServingMessage M>
-TENSORWIRE_API Result<void> from_bytes(Input wire, M& message, const DecodeOptions& options = {});
+Result<void> from_bytes(Input wire, M& message, const DecodeOptions& options = {}) {
+  return detail::read_serving(wire, message, options);
+}
 
 }  // namespace tensorwire

@@ -50,8 +50,8 @@ Status append_text(std::string& out, std::uint32_t number, std::string_view what
 
 using namespace detail::codec;
 
-template <ServingMessage M>
-Result<Parts> to_parts(const M& message, const EncodeOptions& options) {
+template <class M>
+Result<Parts> detail::write_serving(const M& message, const EncodeOptions& options) {
   return guarded([&]() -> Result<Parts> {
     Outgoing out;
     TW_TRY(write_message(message, options, out));
@@ -59,10 +59,8 @@ Result<Parts> to_parts(const M& message, const EncodeOptions& options) {
   });
 }
 
-template <ServingMessage M>
-Result<std::string> to_bytes(const M& message, const EncodeOptions& options) {
+Result<std::string> detail::joined_parts(const Result<Parts>& parts) {
   return guarded([&]() -> Result<std::string> {
-    const auto parts = to_parts(message, options);
     TW_TRY(parts);
     StringOutput out(parts->byte_size());
     for (const Bytes part : *parts) out.append(part, nullptr);
@@ -70,13 +68,9 @@ Result<std::string> to_bytes(const M& message, const EncodeOptions& options) {
   });
 }
 
-template Result<Parts> to_parts(const PredictRequest&, const EncodeOptions&);
-template Result<Parts> to_parts(const PredictResponse&, const EncodeOptions&);
-template Result<Parts> to_parts(const InferRequest&, const EncodeOptions&);
-template Result<Parts> to_parts(const InferResponse&, const EncodeOptions&);
-template Result<std::string> to_bytes(const PredictRequest&, const EncodeOptions&);
-template Result<std::string> to_bytes(const PredictResponse&, const EncodeOptions&);
-template Result<std::string> to_bytes(const InferRequest&, const EncodeOptions&);
-template Result<std::string> to_bytes(const InferResponse&, const EncodeOptions&);
+template Result<Parts> detail::write_serving(const PredictRequest&, const EncodeOptions&);
+template Result<Parts> detail::write_serving(const PredictResponse&, const EncodeOptions&);
+template Result<Parts> detail::write_serving(const InferRequest&, const EncodeOptions&);
+template Result<Parts> detail::write_serving(const InferResponse&, const EncodeOptions&);
 
 }  // namespace tensorwire

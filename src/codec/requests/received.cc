@@ -99,8 +99,8 @@ std::vector<bool> replaced_among(std::span<const std::string_view> names) {
 
 }  // namespace detail::codec
 
-template <ServingMessage M>
-Result<void> from_bytes(Input wire, M& message, const DecodeOptions& options) {
+template <class M>
+Result<void> detail::read_serving(const Input& wire, M& message, const DecodeOptions& options) {
   using namespace detail::codec;
   Status read = guarded([&]() -> Status {
     // The input may lie in the message that it replaces, so that one lives until the end.
@@ -123,9 +123,9 @@ Result<void> from_bytes(Input wire, M& message, const DecodeOptions& options) {
   return read;
 }
 
-template Result<void> from_bytes(Input, PredictRequest&, const DecodeOptions&);
-template Result<void> from_bytes(Input, PredictResponse&, const DecodeOptions&);
-template Result<void> from_bytes(Input, InferRequest&, const DecodeOptions&);
-template Result<void> from_bytes(Input, InferResponse&, const DecodeOptions&);
+template Result<void> detail::read_serving(const Input&, PredictRequest&, const DecodeOptions&);
+template Result<void> detail::read_serving(const Input&, PredictResponse&, const DecodeOptions&);
+template Result<void> detail::read_serving(const Input&, InferRequest&, const DecodeOptions&);
+template Result<void> detail::read_serving(const Input&, InferResponse&, const DecodeOptions&);
 
 }  // namespace tensorwire
