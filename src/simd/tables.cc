@@ -82,6 +82,25 @@ constexpr void add_small_signed_row(VarintTables& made, std::size_t index) {
   }
 }
 
+constexpr void add_word_rows(VarintTables& made, std::size_t index) {
+  SignedWordsRow& row = made.pack_signed_words[index];
+  std::size_t unsigned_size = 0;
+  std::size_t size = 0;
+  for (std::size_t value = 0; value < 4; ++value) {
+    const std::size_t code = index >> 2 * value & 3;
+    for (std::size_t i = 0; i <= static_cast<std::size_t>(std::popcount(code)); ++i) {
+      made.pack_three_byte[index][unsigned_size++] = byte_of(4 * value + i);
+    }
+    const std::size_t length = code < 2 ? code + 1 : 10;
+    for (std::size_t i = 0; i < length && size + i < 32; ++i) {
+      row.shuffle[size + i] = i < 2 ? byte_of(2 * value + i) : top_bit;
+      row.added[size + i] = byte_of(i == 9 ? 1 : i >= 2 ? 0xff : i + 1 < length ? 0x80 : 0);
+    }
+    size += length;
+  }
+  made.signed_words_size[index] = static_cast<std::uint8_t>(size);
+}
+
 constexpr void add_equal_length_row(VarintTables& made, std::size_t length) {
   EqualLengthRow& row = made.equal_lengths[length];
   for (std::size_t i = 0; i < 16; ++i) {
@@ -106,6 +125,7 @@ constexpr VarintTables make_tables() {
     add_two_byte_row(made, index);
     add_four_byte_row(made, index);
     add_small_signed_row(made, index);
+    add_word_rows(made, index);
   }
   for (std::size_t length = 1; length <= 8; ++length) add_equal_length_row(made, length);
   for (std::size_t zeros = 0; zeros <= 64; ++zeros) add_leading_zeros_row(made, zeros);

@@ -28,6 +28,12 @@ struct alignas(128) SignedPackingRow {
   std::size_t size;
 };
 
+/// The first 32 bytes of four varints.
+struct alignas(64) SignedWordsRow {
+  std::byte shuffle[32];
+  std::byte added[32];
+};
+
 /// For two varints of one length in each lane.
 struct alignas(32) EqualLengthRow {
   std::byte spread[16];        // to a 64-bit element each
@@ -59,6 +65,12 @@ struct alignas(128) VarintTables {
 
   /// Closes the gaps among eight 16-bit elements. The index marks those that take both bytes.
   std::byte pack_two_byte[256][16];
+  /// Closes the gaps among four 32-bit elements of up to three bytes. The index holds the two
+  /// continuation bits of each.
+  std::byte pack_three_byte[256][16];
+  /// For four 16-bit elements. Two bits of the index each: 0 for one byte, 1 for two, 3 for ten.
+  SignedWordsRow pack_signed_words[256];
+  std::uint8_t signed_words_size[256];
   /// Closes the gaps among four 32-bit elements. The index holds each length less one, in two bits.
   PackingRow pack_four_byte[256];
   /// The same, where the fourth length stands for the ten bytes of a negative number.

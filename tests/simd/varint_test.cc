@@ -227,6 +227,21 @@ TEST_P(VarintKernel, EncodesAndDecodesFiveByteWordsWithAnOutlierAnywhere) {
   }
 }
 
+TEST_P(VarintKernel, EncodesEveryValueOfEightAndSixteenBits) {
+  constexpr std::size_t count = 1024;
+  for (std::size_t source = 0; source < source_sizes.size(); ++source) {
+    const std::size_t size = source_sizes[source];
+    for (std::int64_t first = -32768; first < 65536 && !HasFailure(); first += count) {
+      ByteVector elements(count * size);
+      for (std::size_t i = 0; i < count; ++i) {
+        const std::int64_t value = first + static_cast<std::int64_t>(i * 37 % count);
+        std::memcpy(&elements[i * size], &value, size);
+      }
+      check_encode(elements, source, Guard::after);
+    }
+  }
+}
+
 TEST_P(VarintKernel, TakesNullPointersWithNothingToDo) {
   EXPECT_EQ(kernels().count_varints(nullptr, 0).bytes, 0U);
   for (const auto decode : kernels().decode_varints)

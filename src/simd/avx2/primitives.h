@@ -14,7 +14,12 @@ namespace tensorwire::simd::avx2 {
 /// 64 for 0.
 TENSORWIRE_INLINE std::size_t leading_zeros(std::uint64_t bits) { return _lzcnt_u64(bits); }
 
-TENSORWIRE_INLINE std::size_t trailing_zeros_or_64(std::uint64_t bits) { return _tzcnt_u64(bits); }
+/// With the intrinsic, GCC clears the result first, which costs a tenth of a varint's instructions.
+TENSORWIRE_INLINE std::size_t trailing_zeros_or_64(std::uint64_t bits) {
+  std::size_t zeros = 0;
+  asm("tzcnt %1, %0" : "=r"(zeros) : "r"(bits) : "cc");
+  return zeros;
+}
 
 template <class B>
 TENSORWIRE_INLINE Lane lane_of(B batch, std::size_t index) {

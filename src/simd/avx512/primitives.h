@@ -181,6 +181,11 @@ TENSORWIRE_INLINE U8 permute_some(U8 bytes, U8 indices, Mask keep) {
   return _mm512_maskz_permutexvar_epi8(keep, indices, bytes);
 }
 
+/// As permute in the bytes that `chosen` marks, and `others` elsewhere.
+TENSORWIRE_INLINE U8 permute_into(U8 others, Mask chosen, U8 bytes, U8 indices) {
+  return _mm512_mask_permutexvar_epi8(others, chosen, indices, bytes);
+}
+
 /// The count of words that are above `limit`.
 TENSORWIRE_INLINE std::size_t count_above(U16 words, std::uint16_t limit) {
   return count_ones(_mm512_cmpgt_epu16_mask(words, U16(limit)));

@@ -32,7 +32,9 @@ class BlockEncoder {
       encode_in_words();
     } else if (!std::is_same_v<T, std::int8_t> && fits<28>(any)) {
       encode_in_slots<std::uint32_t>();
-    } else if constexpr (sizeof(T) <= 2) {
+    } else if constexpr (sizeof(T) == 1) {
+      encode_signed_bytes();
+    } else if constexpr (sizeof(T) == 2) {
       encode_small_signed();
     } else if (may_be_negative && fits<29>(all_bits(Values(1 << 28)))) {
       encode_small_signed();
@@ -153,6 +155,23 @@ class BlockEncoder {
         prefetch_stream<Batch<Slot>::size * sizeof(T)>(in_ + i * sizeof(T));
       const Batch<Slot> groups = groups_of<Slot>(load<Slot>(i));
       put_slots<sizeof(Slot)>(with_continuation(groups, groups), i);
+    });
+  }
+
+  // A negative byte is the first of its own varint, and the other nine are always the same.
+  TENSORWIRE_INLINE void encode_signed_bytes() {
+    static constexpr ByteTable sources([](std::size_t i) { return i / 10; });
+    static constexpr ByteTable tails([](std::size_t i) { return i % 10 < 9 ? 0xff : 1; });
+    constexpr Mask starts = slot_starts<10, 6>;
+    const U8 bytes = load<std::uint8_t>(0);
+    const Mask negatives = top_bits(bytes);
+    U8 indices = sources.load();
+    for_each_step<6>([&](std::size_t i) {
+      Mask keep = _pdep_u64(negatives >> i, starts) * 0x3fe | starts;
+      if (Exact || i + 6 > block_elements) keep &= first_bits(smaller(count_ - i, 6) * 10);
+      if (!Exact && i % 12 == 0) prefetch_stream<line_size>(out_);
+      put(compress(permute_into(tails.load(), starts, bytes, indices), keep), count_ones(keep));
+      indices = indices + U8(6);
     });
   }
 

@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "simd/float_formats.h"
+#include "simd/generic/element_block.h"
 #include "simd/generic/isa.h"
 #include "simd/scalar/convert.h"
 
@@ -104,16 +105,6 @@ TENSORWIRE_INLINE void for_each_step(std::size_t count, Use step) {
   step(last);
 }
 
-/// One batch of `To` from integers that are no wider, extended by their own signedness.
-template <class To, class From>
-TENSORWIRE_INLINE Batch<To> load_integers(const std::byte* in) {
-  if constexpr (sizeof(From) == sizeof(To)) {
-    return load_batch<Batch<To>>(in);
-  } else {
-    return load_widened<To, From>(in);
-  }
-}
-
 /// Loads floats, and notes whether any may be too large for `To`.
 template <class From, class To>
 class FloatLoader {
@@ -159,8 +150,7 @@ class IntegerLoader {
     if constexpr (sizeof(From) >= 4 && std::is_same_v<To, Float64>) {
 #pragma GCC unroll 4
       for (std::size_t i = 0; i < floats_per_step; i += F64::size) {
-        store_batch(out + 8 * i,
-                    to_doubles(load_integers<std::uint64_t, From>(in + i * sizeof(From))));
+        store_batch(out + 8 * i, to_doubles(load_as<std::uint64_t, From>(in, i)));
       }
     } else {
       F32 floats[2];
@@ -229,7 +219,7 @@ class IntegerLoader {
   // in a double, and rounds to any narrower format as the integer itself does.
   TENSORWIRE_INLINE F32 load_large(const std::byte* in) {
     const auto doubles_at = [&](const std::byte* at) __attribute__((always_inline)) {
-      U64 values = load_integers<std::uint64_t, From>(at);
+      U64 values = load_as<std::uint64_t, From>(at, 0);
       if constexpr (sizeof(From) == 8) {
         const U64 offset(std::is_signed_v<From> ? std::uint64_t{1} << 52 : 0);
         const U64 cut = U64(0x7ff) & ~as<U64>(((values + offset) >> 53) == U64(0));
@@ -274,21 +264,6 @@ bool to_floats(const std::byte* in, std::size_t count, std::byte* out) {
   return loader.held_all(in, count);
 }
 
-/// One batch of `Part`, each with the low bits that `To` keeps of the next `From`.
-template <class Part, class From, class To>
-TENSORWIRE_INLINE Batch<Part> load_narrowed(const std::byte* in) {
-  if constexpr (sizeof(Part) == sizeof(From)) {
-    const auto values = load_batch<Batch<Part>>(in);
-    return sizeof(To) >= 4 ? values : values & Batch<Part>(static_cast<To>(~To{0}));
-  } else {
-    using Wider =
-        std::conditional_t<sizeof(Part) == 1, std::uint16_t,
-                           std::conditional_t<sizeof(Part) == 2, std::uint32_t, std::uint64_t>>;
-    return narrow(load_narrowed<Wider, From, To>(in),
-                  load_narrowed<Wider, From, To>(in + Batch<Wider>::size * sizeof(From)));
-  }
-}
-
 template <class From, class To>
 bool resize_integers(const std::byte* in, std::size_t count, std::byte* out, std::uint64_t low,
                      std::uint64_t span) {
@@ -309,7 +284,7 @@ bool resize_integers(const std::byte* in, std::size_t count, std::byte* out, std
     for (std::size_t i = 0; i < step; i += Batch<To>::size) {
       const std::byte* const at = in + (first + i) * sizeof(From);
       if constexpr (sizeof(From) <= sizeof(To)) {
-        store_batch(out + (first + i) * sizeof(To), load_integers<To, From>(at));
+        store_batch(out + (first + i) * sizeof(To), load_as<To, From>(at, 0));
       } else {
         store_batch(out + (first + i) * sizeof(To), load_narrowed<To, From, To>(at));
       }

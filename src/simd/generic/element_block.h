@@ -30,6 +30,19 @@ TENSORWIRE_INLINE Batch<To> load_as(const std::byte* in, std::size_t index) {
   }
 }
 
+/// One batch of `Part`, each with the low bits that `To` keeps of the next `From`.
+template <class Part, class From, class To>
+TENSORWIRE_INLINE Batch<Part> load_narrowed(const std::byte* in) {
+  if constexpr (sizeof(Part) == sizeof(From)) {
+    const auto values = load_batch<Batch<Part>>(in);
+    return sizeof(To) >= 4 ? values : values & Batch<Part>(static_cast<To>(~To{0}));
+  } else {
+    using Wider = Doubled<Part>;
+    return narrow(load_narrowed<Wider, From, To>(in),
+                  load_narrowed<Wider, From, To>(in + Batch<Wider>::size * sizeof(From)));
+  }
+}
+
 /// The bits that are set in any element of some batches, once `added` is added to each.
 template <std::size_t Batches, class B>
 TENSORWIRE_INLINE B any_bits(const std::byte* in, B added) {
@@ -40,17 +53,20 @@ TENSORWIRE_INLINE B any_bits(const std::byte* in, B added) {
   return any;
 }
 
+/// Whether every element of a block's first `Batches` is from -2^Bits to below 2^Bits.
+template <class T, int Bits, std::size_t Batches = sizeof(T)>
+TENSORWIRE_INLINE bool is_within(const std::byte* block) {
+  using B = Batch<std::make_unsigned_t<T>>;
+  return no_common_bits(any_bits<Batches>(block, splat<B, 1 << Bits>()), splat<B, -(2 << Bits)>());
+}
+
 /// Whether every element of a block is from -2^21 to below 2^21. Most other data fails at once.
 template <class T>
 TENSORWIRE_INLINE bool is_small_signed(const std::byte* block) {
   if constexpr (sizeof(T) <= 2 || std::is_same_v<T, std::uint32_t>) {
     return std::is_signed_v<T>;
   } else {
-    using B = Batch<std::make_unsigned_t<T>>;
-    const B bias = splat<B, 1 << 21>();
-    const B forbidden = splat<B, -(1 << 22)>();
-    return no_common_bits(any_bits<1>(block, bias), forbidden) &&
-           no_common_bits(any_bits<sizeof(T)>(block, bias), forbidden);
+    return is_within<T, 21, 1>(block) && is_within<T, 21>(block);
   }
 }
 
@@ -84,8 +100,13 @@ class BlockRange {
   /// Whether no element is negative or takes more than `Size` bytes.
   template <int Size>
   [[nodiscard]] TENSORWIRE_INLINE bool fits() const {
+    return fits_bits<7 * Size>();
+  }
+
+  template <int Width>
+  [[nodiscard]] TENSORWIRE_INLINE bool fits_bits() const {
     constexpr int value_bits = 8 * sizeof(T) - (std::is_signed_v<T> ? 1 : 0);
-    constexpr int allowed = 7 * Size < value_bits ? 7 * Size : value_bits;
+    constexpr int allowed = Width < value_bits ? Width : value_bits;
     constexpr auto forbidden = static_cast<Bits>(~std::uint64_t{0} << allowed);
     return forbidden == 0 || no_common_bits(any_, splat<Batch<Bits>, forbidden>());
   }

@@ -32,6 +32,22 @@ TENSORWIRE_INLINE std::byte* encode_block_in_fours(const std::byte* block, std::
 }
 
 template <class T>
+TENSORWIRE_INLINE std::byte* encode_block_of_signed_words(const std::byte* block, std::byte* out) {
+  prefetch_stream<6 * block_elements>(out);
+#pragma GCC unroll 2
+  for (std::size_t i = 0; i < block_elements; i += U16::size) {
+    if constexpr (sizeof(T) <= 2) {
+      out = encode_signed_words(load_as<std::uint16_t, T>(block, i), out);
+    } else {
+      using Bits = std::make_unsigned_t<T>;
+      out = encode_signed_words(
+          load_narrowed<std::uint16_t, Bits, std::uint16_t>(block + i * sizeof(T)), out);
+    }
+  }
+  return out;
+}
+
+template <class T>
 TENSORWIRE_INLINE std::byte* encode_block(const std::byte* block, std::byte* out) {
   const BlockRange<T> range(block);
   if (range.template fits<1>()) {
@@ -39,7 +55,7 @@ TENSORWIRE_INLINE std::byte* encode_block(const std::byte* block, std::byte* out
     return out + block_elements;
   }
   if constexpr (sizeof(T) >= 4) prefetch_stream<block_elements * sizeof(T)>(block);
-  if constexpr (std::is_same_v<T, std::int8_t>) return encode_block_in_fours<T, true>(block, out);
+  if constexpr (std::is_same_v<T, std::int8_t>) return encode_block_of_signed_words<T>(block, out);
   if (range.template fits<2>()) {
 #pragma GCC unroll 2
     for (std::size_t i = 0; i < block_elements; i += U16::size) {
@@ -47,8 +63,19 @@ TENSORWIRE_INLINE std::byte* encode_block(const std::byte* block, std::byte* out
     }
     return out;
   }
+  if (range.template fits_bits<16>()) {
+    prefetch_stream<3 * block_elements>(out);
+#pragma GCC unroll 2
+    for (std::size_t i = 0; i < block_elements; i += U16::size) {
+      out = encode_up_to_three_bytes(load_as<std::uint16_t, T>(block, i), out);
+    }
+    return out;
+  }
   if (range.template fits<4>()) return encode_block_in_fours<T, false>(block, out);
-  if (is_small_signed<T>(block)) return encode_block_in_fours<T, true>(block, out);
+  if (is_small_signed<T>(block)) {
+    return is_within<T, 14>(block) ? encode_block_of_signed_words<T>(block, out)
+                                   : encode_block_in_fours<T, true>(block, out);
+  }
   if constexpr (sizeof(T) == 4) {
     if (range.all_take_five_bytes(block)) {
       prefetch_stream<5 * block_elements>(out);

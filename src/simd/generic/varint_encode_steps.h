@@ -43,6 +43,47 @@ TENSORWIRE_INLINE std::byte* encode_up_to_two_bytes(U16 values, std::byte* out) 
   return out;
 }
 
+/// Any 16 bits. The first two bytes of each varint are made in words, and the third is put beside
+/// them.
+TENSORWIRE_INLINE std::byte* encode_up_to_three_bytes(U16 values, std::byte* out) {
+  // Each sum has its top bit set if the varint goes on past that byte.
+  const U16 continues = ((xsimd::sadd(values, U16(0x7f80)) >> 8) & U16(0x80)) |
+                        (xsimd::sadd(values, U16(0x4000)) & U16(0x8000));
+  const U16 front = spread_groups(values & U16(0x3fff)) | continues;
+  const U16 slots[] = {interleave_low(front, values >> 14), interleave_high(front, values >> 14)};
+  const std::uint64_t flags = top_bits(as<U8>(continues));
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < 2 * lane_count; ++i) {
+    const auto packing = look_up(tables.pack_three_byte, flags, 8 * i);
+    store_lane(out, shuffle_lane(lane_of(slots[i % 2], i / 2), load_lane(packing.row)));
+    out += 4 + packing.ones;
+  }
+  return out;
+}
+
+/// From -2^14 to below 2^14. Four of these pass 32 bytes only if all are negative, and then always
+/// end in the same eight.
+TENSORWIRE_INLINE std::byte* encode_signed_words(U16 values, std::byte* out) {
+  const U16 groups = spread_groups(values & U16(0x3fff));
+  const U8 fours[] = {as<U8>(groups), as<U8>(interleave_high(as<U64>(groups), as<U64>(groups)))};
+  const U16 is_long = (xsimd::sadd(values, U16(0x7f80)) >> 8);
+  const std::uint64_t codes = top_bits(as<U8>(is_long | (values & U16(0x8000))));
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < 2 * lane_count; ++i) {
+    const std::size_t index = codes >> 8 * i & 0xff;
+    const SignedWordsRow& row = tables.pack_signed_words[index];
+    const U8 four = repeat_lane(fours[i % 2], i / 2);
+#pragma GCC unroll 2
+    for (std::size_t at = 0; at < sizeof row.shuffle; at += batch_size) {
+      store_batch(out + at,
+                  shuffle(four, load_batch(row.shuffle + at)) | load_batch(row.added + at));
+    }
+    store<std::uint64_t>(out + sizeof row.shuffle, 0x01ffffffffffffff);
+    out += tables.signed_words_size[index];
+  }
+  return out;
+}
+
 // The length less one of each 32-bit element's varint, in two bits. Each half of an element is
 // first packed to a byte: ff if its upper group is in use, else 01 if its lower is, else 00. A
 // signed minimum and a saturating sum then turn those two bytes' top bits into the length:
