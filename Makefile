@@ -37,8 +37,9 @@ build = cmake --build --preset $(PRESET) --parallel $(JOBS)
 demo:
 	@scripts/install-packages $(DEMO_PACKAGES)
 	$(configure)
-	$(build) --target tensorwire_cli demo
+	$(build) --target tensorwire_cli demo fit_head
 	$(BUILD)/examples/demo
+	$(BUILD)/examples/fit_head
 
 packages:
 	@scripts/install-packages $(TEST_PACKAGES)

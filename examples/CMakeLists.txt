@@ -25,6 +25,11 @@ if(TARGET tensorwire::weights)
     SAMPLES="${samples}" DEFAULT_OUTPUT="${CMAKE_CURRENT_BINARY_DIR}/scores.pb")
   # It compares its own results, and fails if they differ.
   add_test(NAME examples.demo COMMAND demo)
+
+  tensorwire_example(fit_head tensorwire::weights)
+  target_compile_definitions(fit_head PRIVATE
+    SAMPLES="${samples}" DEFAULT_OUTPUT="${CMAKE_CURRENT_BINARY_DIR}/fitted_model")
+  add_test(NAME examples.fit_head COMMAND fit_head)
 endif()
 
 tensorwire_checked_example(dense_layer

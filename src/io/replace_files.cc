@@ -205,18 +205,18 @@ Status FileSet::make_staging_folder() {
 
 Result<fs::path> FileSet::stage(const fs::path& name) {
   if (staging_.empty()) TW_TRY(make_staging_folder());
-  if (name.has_parent_path() && std::ranges::find(folders_, name.parent_path()) == folders_.end())
-    TW_TRY(add_folder(name.parent_path(), permissions_));
+  if (name.has_parent_path()) TW_TRY(add_folder(name.parent_path(), permissions_));
   return staging_ / "new" / name;
 }
 
 Status FileSet::add_folder(const fs::path& name, fs::perms permissions) {
+  if (std::ranges::find(folders_, name) != folders_.end()) return {};
   const auto path = stage(name);
   TW_TRY(path);
   folders_.push_back(name);
   const auto mode = static_cast<mode_t>(permissions | fs::perms::owner_all);
-  if (mkdir(path->c_str(), mode) == 0 || errno == EEXIST) return {};
-  return system_error("create a folder");
+  // If the name were a link, the files in the folder would be written wherever that leads.
+  return mkdir(path->c_str(), mode) == 0 ? Status() : system_error("create a folder");
 }
 
 Status FileSet::add_link(const fs::path& name, const fs::path& target) {

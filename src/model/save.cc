@@ -43,7 +43,7 @@ Status report(const SaveOptions& options, std::size_t& done, std::size_t total) 
 Status check_input_can_lose(const Document& document, const fs::path& out, const fs::path& path) {
   const ModelFiles::Holding holding = document.files.holds(path);
   if (holding == ModelFiles::Holding::no ||
-      (holding == ModelFiles::Holding::as_first && document.is_tensors_alone))
+      (path == out && holding == ModelFiles::Holding::as_first && document.is_tensors_alone))
     return {};
   const WeightsOptions& options = document.options();
   if (path != out && document.kind == "sharded safetensors" && options.include.empty() &&

@@ -1,5 +1,5 @@
 set(TENSORWIRE_INTEROP_PYTHON "" CACHE FILEPATH
-  "A Python with tensorflow, onnx, safetensors, grpcio and tritonclient, for the interop tests")
+  "A Python with tensorflow, onnx, onnxruntime, safetensors, grpcio and tritonclient")
 
 add_executable(interop_writer writer.cc)
 target_link_libraries(interop_writer PRIVATE tensorwire::protobuf tensorwire::protos)
@@ -34,5 +34,16 @@ if(TARGET tensorwire::records)
   if(TENSORWIRE_INTEROP_PYTHON)
     tensorwire_interop_test(examples interop_examples)
     tensorwire_interop_test(sequences interop_sequences)
+  endif()
+endif()
+
+if(TARGET tensorwire::weights)
+  add_executable(interop_update update_model.cc)
+  target_link_libraries(interop_update PRIVATE tensorwire::weights)
+  target_compile_options(interop_update PRIVATE -Wall -Wextra -O0)
+  if(TENSORWIRE_INTEROP_PYTHON)
+    foreach(name update_arrays update_onnx update_tensorflow)
+      tensorwire_interop_test(${name} interop_update)
+    endforeach()
   endif()
 endif()

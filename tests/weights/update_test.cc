@@ -113,6 +113,31 @@ TEST_F(Updating, AVariableChangesUnderEachOfItsKeysAndTheFingerprintGoes) {
   EXPECT_TRUE(identities(mapped) == old);
 }
 
+TEST_F(Updating, ALinkedFolderOfVariablesIsNotWrittenThrough) {
+  const fs::path model = copied("checkpoint/keras3_export");
+  fs::rename(model / "variables", folder_ / "shared");
+  fs::create_directory_symlink("../shared", model / "variables");
+  const Contents before = tree_of(folder_ / "shared");
+  const NamedTensors changed = other_floats(model);
+  ASSERT_TRUE(succeeded(update_weights(model, folder_ / "new", changed)));
+  EXPECT_TRUE(tree_of(folder_ / "shared") == before);
+  EXPECT_TRUE(contents_of(folder_ / "new") == with_changes(contents_of(model), changed));
+}
+
+TEST_F(Updating, OneFileReplacesShardsUnlessItComesFromOneOfThem) {
+  const fs::path model = sharded("model");
+  const fs::path shard = model / "model-00001-of-00003.safetensors";
+  const fs::path single = model / "model.safetensors";
+  const Contents before = tree_of(model);
+  EXPECT_TRUE(refused(save_weights(single, open_weights(shard).value()), ErrorCode::unsupported));
+  EXPECT_TRUE(refused(update_weights(shard, single, {}), ErrorCode::unsupported, "one shard"));
+  EXPECT_TRUE(refused(update_weights(shard, model / "model-00002-of-00003.safetensors", {}),
+                      ErrorCode::unsupported, "would lose"));
+  EXPECT_TRUE(tree_of(model) == before);
+  ASSERT_TRUE(succeeded(update_weights(saved("other.safetensors", small_model()), single, {})));
+  EXPECT_EQ(names_in(model), (std::set<std::string>{"config.json", "model.safetensors"}));
+}
+
 TEST_F(Updating, OldDataFilesOfACheckpointGoAndOtherFilesStay) {
   const fs::path prefix = copied("checkpoint/shards");
   folder_.write("shards2.data-00000-of-00004", "another's");

@@ -6,7 +6,7 @@
 #include "core/text.h"
 #include "formats/safetensors/format.h"
 #include "formats/safetensors/types.h"
-#include "formats/update/model_output.h"
+#include "formats/update/update.h"
 
 namespace tensorwire::detail::formats {
 namespace safetensors {
@@ -115,14 +115,6 @@ Status SafetensorsFormat::write_updated(const Update& update, OutputFile& out) {
     tensors.push_back(update.to_save(i));
   }
   return write(tensors, document.metadata, out);
-}
-
-Status SafetensorsFormat::update(const Update& update) {
-  const auto place = place_of_file(update, extensions);
-  TW_TRY(place);
-  return ModelOutput(update, *place).finish([&](OutputFile& out) {
-    return write_updated(update, out);
-  });
 }
 
 }  // namespace tensorwire::detail::formats

@@ -58,21 +58,18 @@ Result<std::string> text_of_file(const Result<Content>& content) {
 }
 
 // A file that an index names is part of a larger model, which needs each tensor that it has.
-Status check_spares_indexed_model(const Saving& saving, const std::vector<std::string>& beside,
-                                  bool is_split) {
-  const fs::path name = saving.path.filename();
+Status check_spares_indexed_model(const fs::path& path, const std::vector<std::string>& beside,
+                                  const std::function<bool(const std::string&)>& will_have) {
+  const fs::path name = path.filename();
   if (!std::ranges::binary_search(beside, name.native())) return {};
-  std::set<std::string_view> saved;
-  for (const TensorToSave& tensor : saving.tensors) saved.insert(tensor.name);
   for (const std::string& other : beside) {
     if (fnmatch("*.index*.json", other.c_str(), 0) != 0 || other == ShardNames(name).index())
       continue;
-    const auto text = text_of_file(ModelFiles().open(saving.path.parent_path() / other));
+    const auto text = text_of_file(ModelFiles().open(path.parent_path() / other));
     const auto index = text ? read_shard_index(*text) : std::nullopt;
     if (!index || !*index) continue;
     for (const auto& [tensor, shard] : (*index)->shard_of) {
-      if (fs::path(shard).lexically_normal() != name || (!is_split && saved.contains(tensor)))
-        continue;
+      if (fs::path(shard).lexically_normal() != name || will_have(tensor)) continue;
       return fail(ErrorCode::unsupported, 0, "it is a shard of ", printable(other),
                   ", which would lose \"", printable(tensor),
                   "\"; to change some of a model's tensors, update its weights");
@@ -187,7 +184,11 @@ Status SafetensorsFormat::save(const Saving& saving) {
   const ShardNames names(single);
   const auto beside = names_in_folder(folder);
   TW_TRY(beside);
-  TW_TRY(check_spares_indexed_model(saving, *beside, count > 1));
+  std::set<std::string_view> saved;
+  for (const TensorToSave& tensor : saving.tensors) saved.insert(tensor.name);
+  TW_TRY(check_spares_indexed_model(saving.path, *beside, [&](const std::string& name) {
+    return count <= 1 && saved.contains(name);
+  }));
 
   // The files that loaders look for first go first. Shards with no index are nobody's to load.
   FileSet files(folder);
@@ -221,6 +222,34 @@ Status SafetensorsFormat::save(const Saving& saving) {
   TW_TRY(files.write(names.index(), saving.permissions,
                      [&](OutputFile& out) { return out.write(bytes_of(*index)); }));
   return files.commit();
+}
+
+Status SafetensorsFormat::update(const Update& update) {
+  const auto place = place_of_file(update, extensions);
+  TW_TRY(place);
+  ModelOutput output(update, *place);
+  const ShardNames names(place->name);
+  const Status cleared = [&]() -> Status {
+    if (output.is_in_place()) return {};
+    const auto beside = names_in_folder(place->folder);
+    TW_TRY(beside);
+    TW_TRY(check_spares_indexed_model(place->path(), *beside, [&](const std::string& name) {
+      return update.document.find_path(name).has_value();
+    }));
+    if (!std::ranges::binary_search(*beside, names.index())) return {};
+    output.remove_afterwards(names.index());
+    for (const std::string& name : *beside) {
+      if (!names.is_shard(name)) continue;
+      if (output.is_needed_by_input(name)) {
+        return fail(ErrorCode::unsupported, 0,
+                    "it would replace the model that the input is one shard of");
+      }
+      output.remove_afterwards(name);
+    }
+    return {};
+  }();
+  if (!cleared) return in_context(place->path().native(), cleared.error());
+  return output.finish([&](OutputFile& out) { return write_updated(update, out); });
 }
 
 Status update_shards(const Update& update) {

@@ -212,7 +212,13 @@ Status ModelOutput::bring_folder(const std::set<fs::path>& left_out) {
     const fs::path name = entry->path().lexically_relative(input_folder_);
     // These two describe the old files, and hold copies of them.
     const bool is_history = name == ".git" || name == ".cache";
-    if (is_history || FileSet::is_temporary(name) || left_out.contains(name) ||
+    // A link to a folder that holds files of the model becomes a folder.
+    const auto inside = left_out.upper_bound(name);
+    std::error_code ignored;
+    const bool links_to_model = inside != left_out.end() &&
+                                inside->native().starts_with((name / "").native()) &&
+                                entry->is_symlink(ignored);
+    if (is_history || links_to_model || FileSet::is_temporary(name) || left_out.contains(name) ||
         name == update_.first_file().filename() || entry->path() / "" == folder / "") {
       entry.disable_recursion_pending();
     } else {
