@@ -212,7 +212,9 @@ TENSORWIRE_INLINE Progress decode_whole_blocks(const std::byte* in, std::size_t 
   run(decode_blocks<T, Fitting>, size);
   if constexpr (sizeof(T) >= 4) {
     constexpr std::size_t most_sparse = 16;
-    std::size_t usual = most_sparse;  // a little more than the varints of a recent block
+    if (size - done.bytes < block_size) return done;
+    // A little more than the varints of a recent block.
+    std::size_t usual = count_ones(~continuation_bits(in + done.bytes)) + 1;
     const auto sparse = [&](auto... arguments) { return decode_sparse<T>(arguments..., usual); };
     while (capacity - done.values >= 2 * Batch<T>::size) {
       run(decode_equal_lengths<T>, size);

@@ -58,17 +58,25 @@ TENSORWIRE_INLINE std::size_t decode_few(const std::byte* in, std::size_t size, 
   const std::uint64_t too_long = four & four >> 4 & four >> (sizeof(T) == 8 ? 4 : 6);
   if (count > smaller(capacity, most_values) || too_long != 0 || ends >> (size - 1) == 0) return 0;
   bool all_fit = true;
+  std::uint64_t all_bits = 0;
   for (std::size_t start = 0; ends != 0; ends &= ends - 1, out += sizeof(T)) {
     const std::size_t at = smaller(start, size - 8);
     const std::uint64_t word = load<std::uint64_t>(in + at) >> 8 * (start - at);
     const std::uint64_t last_bytes = ~word & 0x8080808080808080;
     const std::uint64_t own = word & (last_bytes ^ (last_bytes - 1));
     const std::uint64_t value = join_word<sizeof(T) <= 2 ? 4 : 8>(own);
-    if constexpr (Fitting) all_fit &= scalar::int32_fits<T>(value | own >> 32 << 28);
+    if constexpr (Fitting) {
+      // Only a varint of five bytes or more can be negative.
+      if (four == 0) {
+        all_bits |= value;
+      } else {
+        all_fit &= scalar::int32_fits<T>(value | own >> 32 << 28);
+      }
+    }
     store(out, static_cast<T>(value));
     start = trailing_zeros(ends) + 1;
   }
-  return all_fit ? count : 0;
+  return all_fit && all_bits == static_cast<T>(all_bits) ? count : 0;
 }
 
 }  // namespace tensorwire::simd::TENSORWIRE_ISA

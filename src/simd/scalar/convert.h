@@ -85,6 +85,7 @@ static inline bool to_floats(const std::byte* in, std::size_t count, std::byte* 
   for (std::size_t i = 0; i < count; ++i) {
     std::uint64_t result = 0;
     if constexpr (std::is_integral_v<From>) {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number, and its sign is wanted.
       const auto bits = static_cast<std::uint64_t>(load<From>(in + i * sizeof(From)));
       const bool negative = std::is_signed_v<From> && bits >> 63 != 0;
       result = (negative ? To::sign : 0) | round_integer<To>(negative ? 0 - bits : bits, held);
