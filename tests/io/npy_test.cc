@@ -192,11 +192,11 @@ TEST(Npy, AppliesLimitsAfterConversion) {
 TEST(Npy, NamesTheDTypeThatKeepsWhatNumPyLacks) {
   const Tensor brain = ramp<bfloat16>({2, 3, 4});
   EXPECT_TRUE(
-      fails(encode_npy(brain), ErrorCode::unsupported, "no bfloat16; convert it to float32"));
+      fails(encode_npy(brain), ErrorCode::unsupported, "no bfloat16; use `convert_to` float32"));
   EXPECT_EQ(encode_npy(brain, {.convert_to = DType::float32}).value(),
             file_content(numpy_file("float32")));
   EXPECT_TRUE(fails(encode_npy(*Tensor::allocate(DType::int4, {2})), ErrorCode::unsupported,
-                    "convert it to int8"));
+                    "use `convert_to` int8"));
 }
 
 TEST(Npy, RefusesToWriteWhatNumPyWouldMisread) {

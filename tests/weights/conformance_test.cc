@@ -40,7 +40,9 @@ TEST_P(WeightsCorpus, EveryTensorHasItsBitsWhetherReadOrMapped) {
     const auto weights = open_weights(GetParam() / file);
     ASSERT_TRUE(succeeded(weights));
     std::map<std::string, std::string> found;
-    for (const auto& [path, name, info] : weights->entries()) {
+    for (const WeightEntry& entry : weights->entries()) {
+      const std::string& path = entry.path;
+      const TensorInfo& info = entry.info;
       if (path.starts_with("meta_graphs[")) continue;
       if (info.dtype == DType::variant) {
         found[path] = "variant" + to_string(info.shape) + " -";

@@ -110,7 +110,8 @@ TEST_F(OddFiles, AnIndexCannotNameAShardOutsideItsFolder) {
   create_symlink(outside, folder_ / "model/link.safetensors");
   EXPECT_FALSE(load_naming("link.safetensors"));
   saved("model/inside.safetensors", small_model());
-  EXPECT_EQ(load_naming("inside.safetensors").value().size(), 1U);
+  // As for any loader, the tensors of a shard that the index does not list count too.
+  EXPECT_EQ(load_naming("inside.safetensors").value().size(), small_model().size());
 }
 
 TEST_F(OddFiles, ExternalTensorsOfLengthZeroTakeTheirSizeFromTheShape) {

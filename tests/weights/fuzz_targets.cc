@@ -24,13 +24,22 @@ std::string check_model_at(const std::filesystem::path& path) {
   const auto weights = open_weights(path, options);
   if (!weights)
     return weights.error().code == ErrorCode::out_of_memory ? describe(weights.error()) : "";
-  for (const auto& [key, name, info] : weights->entries()) {
+  for (const WeightEntry& entry : weights->entries()) {
+    const std::string& key = entry.path;
+    const TensorInfo& info = entry.info;
     const auto tensor = weights->read(key);
     const auto mapped = weights->map(key);
     if (!tensor) continue;
     if (outcome(mapped) != identity(*tensor)) return "map differs from read: " + key;
     if (tensor->dtype() != info.dtype || tensor->shape() != info.shape)
       return "the index differs: " + key;
+    if (info.shape.rank() == 0 || info.shape[0] == 0 || info.dtype == DType::string) continue;
+    const std::int64_t last = info.shape[0] - 1;
+    const std::string row = identity(tensor->rows(static_cast<std::size_t>(last), 1).value());
+    if (outcome(weights->read(key, {.slice = {{last, last + 1}}})) != row ||
+        outcome(weights->read(key, {.rows = {&last, 1}})) != row) {
+      return "a part differs from the whole: " + key;
+    }
   }
   const auto loaded = load_weights(path, options);
   if (!loaded) return "";
@@ -104,8 +113,18 @@ std::string generate_model(std::uint64_t seed) {
   }
 }
 
+// PyTorch can leave its checksums out, and without them mutations reach the pickle.
+std::string generate_torch(std::uint64_t seed) {
+  std::string file = file_content(small_sample("torch", seed % 2 == 0 ? ".pt" : ".pth", seed / 2));
+  for (std::size_t at = 0; (at = file.find("PK\1\2", at)) != std::string::npos; ++at) {
+    file.replace(at + 16, 4, 4, '\0');
+  }
+  return file;
+}
+
 const FuzzRegistration model_targets = {{"safetensors", check_model, generate_safetensors},
                                         {"npz", check_model, generate_npz},
+                                        {"torch", check_model, generate_torch},
                                         {"checkpoint", check_checkpoint, generate_checkpoint},
                                         {"model", check_model, generate_model}};
 

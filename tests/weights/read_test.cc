@@ -43,8 +43,9 @@ TEST_F(Reading, ANameOfDifferentTensorsIsAnErrorAndTheyAreKeyedByPath) {
       "graph.pbtxt", node("twin", "1") + node("twin", "2") + node("same", "3") + node("same", "3"));
   std::vector<std::string> keys;
   for (const auto& [key, bits] : identities(load_weights(file).value())) keys.push_back(key);
-  EXPECT_EQ(keys, (std::vector<std::string>{R"(node[0].attr["value"].tensor)",
-                                            R"(node[1].attr["value"].tensor)", "same"}));
+  EXPECT_EQ(keys, (std::vector<std::string>{
+                      R"(node[0].attr["value"].tensor)", R"(node[1].attr["value"].tensor)",
+                      R"(node[2].attr["value"].tensor)", R"(node[3].attr["value"].tensor)"}));
   EXPECT_TRUE(refused(open_weights(file).value().read("twin"), ErrorCode::not_found, "node[1]"));
   EXPECT_TRUE(succeeded(open_weights(file).value().read("same")));
 }

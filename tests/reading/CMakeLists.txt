@@ -1,0 +1,8 @@
+tensorwire_test_program(reading_tests
+  SOURCES defaults_test.cc parts_test.cc sources_test.cc torch_test.cc
+  LIBRARIES tensorwire::weights)
+target_include_directories(reading_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
+add_test(NAME reading COMMAND reading_tests)
+
+# Its target is among those of tests/weights.
+tensorwire_fuzz_targets(NAMES torch)
