@@ -6,6 +6,8 @@ JOBS=${JOBS:-$(nproc)}
 # conda-forge environments: the newest C++ libraries, and the Python ones.
 NEWEST_PREFIX=${NEWEST_PREFIX:-$PWD/build-ci/newest}
 PYTHON_PREFIX=${PYTHON_PREFIX:-$PWD/build-ci/python}
+# A virtual environment with PyTorch.
+TORCH_PREFIX=${TORCH_PREFIX:-$PWD/build-ci/torch}
 
 # configure PRESET OPTIMISATION [CMAKE_ARGUMENT...]: a build for tests alone, with assertions and
 # without debug information.

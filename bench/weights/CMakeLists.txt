@@ -1,8 +1,8 @@
-add_executable(weights_bench model_rows.cc ../memory_use.cc)
+add_executable(weights_bench model_rows.cc ordinary_rows.cc ../memory_use.cc)
 tensorwire_source_target(weights_bench)
 target_include_directories(weights_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(weights_bench PRIVATE
-  tensorwire_race tensorwire::weights tensorwire::protobuf tensorwire::protos)
+  tensorwire_race tensorwire::weights tensorwire::protobuf tensorwire::protos ZLIB::ZLIB)
 
 # For peers.py.
 add_executable(time_loading time_loading.cc)

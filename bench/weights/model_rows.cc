@@ -18,13 +18,12 @@
 #include "tensorwire/message.h"
 #include "tensorwire/onnx.pb.h"
 #include "tensorwire/weights.h"
+#include "weights/floor.h"
 
 namespace tensorwire::bench {
 namespace {
 
 constexpr int model_rounds = 10;
-
-Nanoseconds wall_time() { return std::chrono::steady_clock::now().time_since_epoch(); }
 
 NamedTensors random_model(std::size_t layers, const Shape& kernel) {
   std::mt19937 random(1);
@@ -93,49 +92,6 @@ struct ModelFile {
   std::string data;  // the file that holds the values
 };
 
-class Floor {
- public:
-  explicit Floor(std::string file)
-      : file_(std::move(file)), size_(std::filesystem::file_size(file_)) {}
-
-  Contender contender(const char* name = "floor", std::size_t threads = 1) {
-    return {name, [this, threads](std::size_t) { read(threads); },
-            [this] { require(done_ == size_, "a short read"); }, [this] { pages_.reset(); },
-            wall_time};
-  }
-
-  void release() { pages_.reset(); }
-
- private:
-  void read(std::size_t threads) {
-    constexpr std::size_t huge_page = std::size_t{2} << 20;
-    std::size_t room = size_ + huge_page;
-    void* start = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    require(start != MAP_FAILED, "no memory");
-    pages_.reset(start, [room](void* pages) { munmap(pages, room); });
-    madvise(start, room, MADV_HUGEPAGE);
-    std::align(huge_page, size_, start, room);
-    const int descriptor = open(file_.c_str(), O_RDONLY);
-    const auto read_part = [&](std::size_t begin, std::size_t end) {
-      done_ += static_cast<std::size_t>(pread(descriptor, static_cast<char*>(start) + begin,
-                                              end - begin, static_cast<off_t>(begin)));
-    };
-    done_ = 0;
-    {
-      const std::size_t middle = threads == 1 ? size_ : size_ / 2 / huge_page * huge_page;
-      const std::jthread helper =
-          threads == 1 ? std::jthread() : std::jthread(read_part, middle, size_);
-      read_part(0, middle);
-    }
-    close(descriptor);
-  }
-
-  std::string file_;
-  std::size_t size_;
-  std::atomic<std::size_t> done_ = 0;
-  std::shared_ptr<void> pages_;
-};
-
 // A limit of 0 is none.
 void race_loading(Race& race, const NamedTensors& model, const std::string& format, double limit) {
   const ModelFile file(model, format);
@@ -171,9 +127,14 @@ void race_mapping(Race& race, const std::string& format) {
   Floor floor(file.data);
   NamedTensors mapped;
   race.expect_within("ours", 0.02, "floor");
-  race.run({{"ours", [&](std::size_t) { mapped = map_weights(file.path).value(); },
-             [&] { require_same(mapped, model); }, [&] { mapped = {}; }, wall_time},
-            floor.contender()});
+  race.expect_within("verified", 1, "floor");
+  const auto mapping = [&](const char* name, bool verify) -> Contender {
+    return {
+        name,
+        [&, verify](std::size_t) { mapped = map_weights(file.path, {.verify = verify}).value(); },
+        [&] { require_same(mapped, model); }, [&] { mapped = {}; }, wall_time};
+  };
+  race.run({mapping("ours", false), mapping("verified", true), floor.contender()});
 }
 
 // In a folder that memory backs, there is no disk to wait for.
@@ -219,7 +180,7 @@ void race_opening(Race& race, const std::string& format) {
 
 void add_model_rows() {
   for (const std::string format : {"safetensors", "onnx", "graph", "checkpoint", "npz"}) {
-    const double limit = format == "npz" ? 0 : format == "checkpoint" ? 1.3 : 1.1;
+    const double limit = format == "npz" || format == "checkpoint" ? 1.3 : 1.1;
     add_row("load_weights, 512 MiB/" + format, model_rounds,
             [=](Race& race) { race_loading(race, large_model(), format, limit); });
     add_row("load_weights, 64 MiB in 2,000 tensors/" + format, model_rounds,
@@ -241,5 +202,6 @@ void add_model_rows() {
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
   tensorwire::bench::add_model_rows();
+  tensorwire::bench::add_ordinary_rows();
   benchmark::RunSpecifiedBenchmarks();
 }

@@ -6,7 +6,7 @@ namespace {
 // Each file was saved by the release that its folder names, from the array that its name starts
 // with.
 TEST(Released, FilesStillLoadAndMap) {
-  const auto folder = std::filesystem::path(NPY_FILES).parent_path() / "released";
+  const auto folder = std::filesystem::path(NPY_FILES).parent_path() / "released/8b66013";
   std::size_t count = 0;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
     if (entry.is_directory()) continue;
