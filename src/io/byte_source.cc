@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/memory.h"
+
 namespace tensorwire::detail::io {
 namespace {
 
@@ -40,6 +42,27 @@ Result<std::string> ByteSource::read_string(std::size_t offset, std::size_t size
   return text;
 }
 
+Status pour_by_calls(std::size_t offset, std::size_t size, ByteSink& sink, std::size_t least,
+                     const std::function<Status(std::size_t, std::span<std::byte>)>& read) {
+  Memory buffer;
+  for (const std::size_t end = offset + size; offset < end;) {
+    const std::size_t wanted = std::min(end - offset, least);
+    std::span<std::byte> room = sink.room();
+    const bool goes_straight = room.size() >= wanted;
+    if (!goes_straight && !buffer) {
+      auto memory = allocate_memory(wanted);
+      TW_TRY(memory);
+      buffer = std::move(*memory);
+    }
+    room = goes_straight ? room.first(std::min(room.size(), end - offset))
+                         : std::span(buffer.get(), wanted);
+    TW_TRY(read(offset, room));
+    TW_TRY(goes_straight ? sink.commit(room.size()) : sink.put(room));
+    offset += room.size();
+  }
+  return {};
+}
+
 SliceSource::SliceSource(std::span<const Bytes> slices, std::shared_ptr<const void> owner)
     : slices_(slices.begin(), slices.end()), owner_(std::move(owner)) {
   for (const Bytes slice : slices) ends_.push_back(size() + slice.size());
@@ -69,14 +92,10 @@ Result<Mapping> SliceSource::map(std::size_t offset, std::size_t size) const {
 Status FileSource::pour(std::size_t offset, std::size_t size, ByteSink& sink) const {
   const auto opened = file();
   TW_TRY(opened);
-  for (const std::size_t end = offset + size; offset < end;) {
-    const std::span<std::byte> room = sink.room();
-    const std::size_t count = std::min(room.size(), end - offset);
-    TW_TRY((*opened)->read_at(offset, room.first(count)));
-    TW_TRY(sink.commit(count));
-    offset += count;
-  }
-  return {};
+  constexpr std::size_t worth_a_call = std::size_t{128} << 10;
+  return pour_by_calls(
+      offset, size, sink, worth_a_call,
+      [&](std::size_t at, std::span<std::byte> out) { return (*opened)->read_at(at, out); });
 }
 
 Result<Mapping> FileSource::map(std::size_t offset, std::size_t size) const {

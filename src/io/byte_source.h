@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -47,6 +48,11 @@ class ByteSource {
   Status read(std::size_t offset, std::span<std::byte> out) const;
   Result<std::string> read_string(std::size_t offset, std::size_t size) const;
 };
+
+/// Pours from a source that is read by calls of `read(offset, span)`. A sink that converts has room
+/// for only a little at a time, so each call is given `least` bytes at least, through a buffer.
+Status pour_by_calls(std::size_t offset, std::size_t size, ByteSink& sink, std::size_t least,
+                     const std::function<Status(std::size_t, std::span<std::byte>)>& read);
 
 class SliceSource final : public ByteSource {
  public:

@@ -17,22 +17,9 @@ class UsersSource final : public ByteSource {
 
   std::size_t size() const override { return source_.size; }
 
-  // A sink may have room for only a little at a time, and each call may cost a request.
+  // Each call may cost a request.
   Status pour(std::size_t offset, std::size_t size, ByteSink& sink) const override {
-    constexpr std::size_t least_asked = std::size_t{2} << 20;
-    std::unique_ptr<std::byte[]> block;
-    for (const std::size_t end = offset + size; offset < end;) {
-      const std::size_t least = std::min(end - offset, least_asked);
-      std::span<std::byte> room = sink.room();
-      const bool goes_straight = room.size() >= least;
-      if (!goes_straight && !block) block = std::make_unique_for_overwrite<std::byte[]>(least);
-      room = goes_straight ? room.first(std::min(room.size(), end - offset))
-                           : std::span(block.get(), least);
-      TW_TRY(source_.read(offset, room));
-      TW_TRY(goes_straight ? sink.commit(room.size()) : sink.put(room));
-      offset += room.size();
-    }
-    return {};
+    return pour_by_calls(offset, size, sink, std::size_t{2} << 20, source_.read);
   }
 
  private:

@@ -1,6 +1,6 @@
 #include "formats/npz/member.h"
 
-#include <zlib.h>
+#include <isa-l/crc.h>
 
 #include <algorithm>
 #include <atomic>
@@ -132,18 +132,8 @@ class DeflatedMember final : public ByteSource {
   std::uint64_t number_ = members_made++;  // unlike an address, it is never used again
 };
 
-std::uint32_t extend_by_zlib(std::uint32_t crc, const std::byte* in, std::size_t size) {
-  if (size == 0) return crc;  // zlib takes a null pointer for a new start
-  return static_cast<std::uint32_t>(crc32_z(crc, reinterpret_cast<const Bytef*>(in), size));
-}
-
-// zlib's own loop would take longer than reading the bytes.
 std::uint32_t extend_crc32(std::uint32_t crc, const std::byte* in, std::size_t size) {
-  std::byte folded[16];
-  const simd::FoldCrc32 fold = simd::active().fold_crc32;
-  const std::size_t done = fold == nullptr ? 0 : fold(crc, in, size, folded);
-  if (done != 0) crc = extend_by_zlib(~0U, folded, sizeof folded);
-  return extend_by_zlib(crc, in + done, size - done);
+  return crc32_gzip_refl(crc, reinterpret_cast<const unsigned char*>(in), size);
 }
 
 }  // namespace
