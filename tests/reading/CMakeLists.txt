@@ -6,3 +6,4 @@ add_test(NAME reading COMMAND reading_tests)
 
 # Its target is among those of tests/weights.
 tensorwire_fuzz_targets(NAMES torch)
+tensorwire_fuzz_targets(NAMES large RUNS 200 SOURCES ${CMAKE_CURRENT_SOURCE_DIR}/large_fuzz_target.cc)
