@@ -11,7 +11,8 @@ add_executable(tensorwire_cli
   print/numbers.cc print/output.cc print/progress.cc print/table.cc print/value_layout.cc)
 tensorwire_source_target(tensorwire_cli)
 target_compile_definitions(tensorwire_cli PRIVATE TENSORWIRE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tensorwire_cli PRIVATE tensorwire::weights CLI11::CLI11 ZLIB::ZLIB)
+target_link_libraries(tensorwire_cli PRIVATE
+  tensorwire::weights tensorwire::records CLI11::CLI11 ZLIB::ZLIB)
 
 # The command uses the library as any other program does, so it has no include path into src/.
 target_include_directories(tensorwire_cli PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

@@ -4,13 +4,17 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
 
 #include "failure.h"
 #include "print/output.h"
+#include "tensorwire/records.h"
 
 namespace tensorwire::cli {
 namespace {
+
+namespace fs = std::filesystem;
 
 constexpr const char* standard_input = "standard input";
 
@@ -24,14 +28,20 @@ std::size_t default_max_tensors() {
   return memory / most_for_each;
 }
 
-WeightsStream open_stream(const std::string& file, const WeightsOptions& options) {
-  auto stream = file == "-" ? WeightsStream::open(STDIN_FILENO, standard_input, options)
-                            : WeightsStream::open(file, options);
-  if (!stream && !options.type.empty() && stream.error().code == ErrorCode::not_found &&
-      stream.error().option == Option::type) {
-    refuse_usage(message_of(stream.error()));
+// A name is events.out.tfevents.SECONDS.HOST, so the numbers in it give the order. There are none
+// if the path is no folder.
+std::vector<fs::path> event_files_in(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    const bool is_named_so =
+        entry.path().filename().native().find(".tfevents.") != std::string::npos;
+    if (is_named_so && entry.is_regular_file(ignored)) files.push_back(entry.path());
   }
-  return std::move(stream).value();
+  std::ranges::sort(files, [](const fs::path& a, const fs::path& b) {
+    return strverscmp(a.c_str(), b.c_str()) < 0;
+  });
+  return files;
 }
 
 // The path or name may also be escaped, as a listing prints it.
@@ -85,20 +95,49 @@ Result<Tensor> Chosen::read(const Slice& slice, std::optional<DType> dtype) cons
   return tensor;
 }
 
-InputFile::InputFile(const ReadArguments& arguments, const Conversion& conversion)
-    : file_(arguments.file), stream_(open_stream(file_, options_for(arguments, conversion))) {}
+InputFile::InputFile(const ReadArguments& arguments, const Conversion& conversion,
+                     const std::optional<std::string>& tag)
+    : file_(arguments.file),
+      options_(options_for(arguments, conversion)),
+      stream_(open_first(tag)) {}
+
+WeightsStream InputFile::open_first(const std::optional<std::string>& tag) {
+  auto stream = file_ == "-" ? WeightsStream::open(STDIN_FILENO, standard_input, options_)
+                             : WeightsStream::open(file_, options_);
+  const bool is_not_found = !stream && stream.error().code == ErrorCode::not_found;
+  if (is_not_found && !options_.type.empty() && stream.error().option == Option::type) {
+    refuse_usage(message_of(stream.error()));
+  }
+  std::vector<fs::path> events = file_ == "-" ? std::vector<fs::path>() : event_files_in(file_);
+  if (events.empty()) return std::move(stream).value();
+  if (tag) {
+    const auto model = open_weights(file_, options_);
+    if (model && (find_tensor(*model, *tag) || !model->find_all(*tag).empty()))
+      return std::move(stream).value();
+  } else if (!is_not_found || !stream.error().message.ends_with("name a file in it")) {
+    return std::move(stream).value();
+  }
+  event_files_ = std::move(events);
+  return WeightsStream::open(event_files_.front(), options_).value();
+}
 
 std::string InputFile::stem() const {
-  return file_ == "-" ? "tensor" : std::filesystem::path(file_).stem().native();
+  return file_ == "-" ? "tensor" : fs::path(file_).stem().native();
 }
 
 std::optional<Weights> InputFile::next() {
   std::optional<Weights> weights = stream_.next().value();
+  while (!weights && current_ + 1 < event_files_.size()) {
+    earlier_records_ += stream_.records_read();
+    stream_ = WeightsStream::open(event_files_[++current_], options_).value();
+    weights = stream_.next().value();
+  }
   if (weights) take_notes(*weights);
   return weights;
 }
 
 Weights InputFile::whole() {
+  refuse_several_files();
   Weights weights = stream_.rest().value();
   take_notes(weights);
   return weights;
@@ -109,12 +148,29 @@ void InputFile::take_notes(const Weights& weights) {
   for (const std::string& note : weights.notes()) tell(note);
 }
 
-void InputFile::check_folder(const Weights& weights) const {
+void InputFile::refuse_several_files() const {
+  if (event_files_.size() < 2) return;
+  refuse("it is a folder of " + count_text(event_files_.size(), "event file") +
+         "; name one, such as " + escaped(event_files_.back().native()));
+}
+
+std::string InputFile::event_file() const {
+  return event_files_.size() < 2 ? "" : event_files_[current_].filename();
+}
+
+std::vector<FeatureSpec> InputFile::feature_specs() const {
+  const bool are_examples = kind_ == "tensorflow.Example" || kind_ == "tensorflow.SequenceExample";
   std::error_code ignored;
-  if (!has_records() && std::filesystem::is_directory(file_, ignored)) weights.keys().value();
+  if (!has_records() || !are_examples || file_ == "-" || !fs::is_regular_file(file_, ignored))
+    return {};
+  auto specs = infer_features(file_, stream_.records_read());
+  if (specs) return std::move(*specs);
+  tell("note: no specs read every record: " + message_of(specs.error()));
+  return {};
 }
 
 Chosen InputFile::choose(const std::optional<std::string>& tensor) {
+  refuse_several_files();
   if (!tensor) return the_only_tensor();
   if (has_records()) return find_in_records(*tensor);
   const Weights weights = whole();
@@ -161,7 +217,7 @@ Chosen InputFile::find_in_records(const std::string& tensor) {
 
 std::string InputFile::description() const {
   if (!has_records()) return escaped(kind_);
-  const std::string records = count_text(stream_.records_read(), "record");
+  const std::string records = count_text(earlier_records_ + stream_.records_read(), "record");
   return kind_ == "TFRecord" ? records : records + " of " + escaped(kind_);
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "commands/commands.h"
 #include "tensorwire/weights_stream.h"
@@ -24,8 +26,10 @@ struct Chosen {
 /// come, and its errors end the command.
 class InputFile {
  public:
-  /// The conversion's dtype is for the tensors of its kind.
-  explicit InputFile(const ReadArguments& arguments, const Conversion& conversion = {});
+  /// The conversion's dtype is for the tensors of its kind. A folder stands for its event files if
+  /// it holds no model, or if `tag` is given and is no tensor of that model.
+  explicit InputFile(const ReadArguments& arguments, const Conversion& conversion = {},
+                     const std::optional<std::string>& tag = {});
 
   bool has_records() const { return stream_.has_records(); }
 
@@ -39,8 +43,12 @@ class InputFile {
   /// The tensor that --tensor names, or without that, the only one.
   Chosen choose(const std::optional<std::string>& tensor);
 
-  /// A folder stands for a whole model, so this ends the command if part of that is missing.
-  void check_folder(const Weights& weights) const;
+  /// In a run's folder of several event files, the name of the one that is being read; else empty.
+  std::string event_file() const;
+
+  /// How an ExampleParser would read the Examples that have been read, if they are in a file that
+  /// can be read again.
+  std::vector<FeatureSpec> feature_specs() const;
 
   /// Such as "onnx.ModelProto", or "12 records of tensorflow.Example", for what has been read.
   std::string description() const;
@@ -50,11 +58,17 @@ class InputFile {
   [[noreturn]] void refuse_unknown(const std::string& tensor) const;
 
  private:
+  WeightsStream open_first(const std::optional<std::string>& tag);
+  void refuse_several_files() const;
   void take_notes(const Weights& weights);
   Chosen the_only_tensor();
   Chosen find_in_records(const std::string& tensor);
 
   std::string file_;
+  WeightsOptions options_;
+  std::vector<std::filesystem::path> event_files_;  // of a run's folder, oldest first
+  std::size_t current_ = 0;                         // among those
+  std::size_t earlier_records_ = 0;
   WeightsStream stream_;
   std::string kind_ = "TFRecord";
 };

@@ -143,7 +143,8 @@ TEST_P(DefaultsOfGroup, EveryCaseHasARightOutcome) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Own, DefaultsOfGroup,
-                         testing::Values("lost", "changed", "omitted", "refused", "bounded"),
+                         testing::Values("lost", "changed", "omitted", "refused", "bounded",
+                                         "records"),
                          [](const auto& group) { return group.param; });
 
 TEST(LargeDefaultsCorpus, EveryCaseIsBounded) {

@@ -109,7 +109,6 @@ class Extraction {
  private:
   // All that can be refused without reading the values is refused here, before a file is written.
   std::vector<PlannedFile> plan(const Weights& weights) {
-    input_.check_folder(weights);
     if (arguments_.conversion.dtype && !input_.has_records()) weights.keys().value();
     weights.check_limits().value();
     std::size_t padding_left = most_padding_;

@@ -58,9 +58,9 @@ class Showing {
       if (std::exchange(is_first_, false)) curve_.add({"step", escaped(title_of(entry))});
       return curve_.add({*step, values_text(*tensor)});
     }
-    add_paragraph(heading_of(entry, tensor->shape()) + (step ? "  step " + *step : "") +
-                  (slice.empty() ? "" : " of " + to_string(entry.info.shape)) + '\n' +
-                  values_text(*tensor) + '\n' +
+    add_paragraph(heading_of(entry, tensor->shape()) +
+                  (slice.empty() ? "" : " of " + to_string(entry.info.shape)) +
+                  (step ? "  step " + *step : "") + '\n' + values_text(*tensor) + '\n' +
                   (tensor->shape().element_count() == 0 ? "" : statistics_text(*tensor) + '\n'));
   }
 
@@ -94,15 +94,12 @@ class Showing {
 }  // namespace
 
 int run_show(const ReadArguments& reading, const Selection& selection) {
-  InputFile input(reading);
+  InputFile input(reading, {}, selection.tensor);
   const auto& [tensor, slice] = selection;
   const bool of_every_record = tensor && input.has_records() && !tensor->starts_with("record[");
   Showing showing(of_every_record);
   if (!selection.is_given()) {
-    while (const auto weights = input.next()) {
-      showing.add_all(*weights);
-      input.check_folder(*weights);
-    }
+    while (const auto weights = input.next()) showing.add_all(*weights);
   } else if (of_every_record) {
     try {
       while (const auto record = input.next()) {

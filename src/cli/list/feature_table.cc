@@ -10,16 +10,19 @@ namespace {
 // As a program would declare the feature to an ExampleParser.
 std::string spec_text(const FeatureSpec& spec) {
   std::string text = spec.shape ? "fixed " + to_string(*spec.shape) : "ragged";
-  return text;
+  if (spec.sequence) text += " sequence";
+  return spec.allow_missing ? text + ", may be missing" : text;
 }
 
 }  // namespace
 
-void FeatureTable::add(const WeightEntry& entry, const Tensor* values,
+void FeatureTable::add(const WeightEntry& entry, std::size_t record, const Tensor* values,
                        const std::optional<std::string>& step) {
   const std::size_t record_end = entry.path.find(']') + 1;
-  const std::string record = entry.path.substr(0, record_end);
+
   const std::string place = entry.path.substr(std::min(record_end + 1, entry.path.size()));
+  // The lengths of a ragged feature list's steps are part of that feature.
+  if (place.starts_with("feature_lists.") && place.ends_with("].lengths")) return;
   const Key key{!entry.name.empty() ? entry.name
                 : place.empty()     ? "record"
                                     : place,
@@ -57,7 +60,7 @@ std::string FeatureTable::shape_text(const Feature& feature) {
 void FeatureTable::print(const std::vector<FeatureSpec>& specs) const {
   if (features_.empty()) return;
   std::map<std::pair<std::string, bool>, std::string> spec_texts;
-  for (const FeatureSpec& spec : specs) spec_texts[{spec.name, false}] = spec_text(spec);
+  for (const FeatureSpec& spec : specs) spec_texts[{spec.name, spec.sequence}] = spec_text(spec);
 
   Table table;
   std::vector<std::string> heading{"name", "dtype", "shape", "records", "size"};

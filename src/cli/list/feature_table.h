@@ -19,8 +19,10 @@ class FeatureTable {
  public:
   explicit FeatureTable(const ListArguments& arguments) : arguments_(arguments) {}
 
-  /// `values` is null if they were not read. `step` is that of an event.
-  void add(const WeightEntry& entry, const Tensor* values, const std::optional<std::string>& step);
+  /// `record` is a number that differs from record to record. `values` is null if they were not
+  /// read. `step` is that of an event.
+  void add(const WeightEntry& entry, std::size_t record, const Tensor* values,
+           const std::optional<std::string>& step);
 
   /// `specs` are what infer_features gave, if the records are Examples.
   void print(const std::vector<FeatureSpec>& specs) const;
@@ -30,7 +32,7 @@ class FeatureTable {
     Findings findings;
     std::vector<std::int64_t> sizes;  // -1 where they differ
     bool has_one_rank = true;
-    std::string last_record{};
+    std::optional<std::size_t> last_record{};
     std::size_t record_count = 0;
     std::size_t bytes = 0;
     std::string first_step{};

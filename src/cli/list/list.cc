@@ -36,11 +36,12 @@ class Listing {
         shows_every_row_(arguments.all || arguments.json),
         features_(arguments) {}
 
-  bool reads_values() const { return arguments_.checksum || arguments_.stats; }
-
-  void add(const Weights& weights) {
+  /// `file` names the event file, if there are several.
+  void add(const Weights& weights, std::string file) {
+    file_ = std::move(file);
     if (reads_values()) weights.check_limits().value();
     step_ = has_records_ ? step_of(weights) : std::nullopt;
+    ++records_;
     if (rows_ == 0 && !arguments_.json) choose_columns(weights);
     // A message or a lone tensor in which nothing is good is simply refused, so its bad rows wait
     // for a good one. But an index is worth listing even if the files of its values are missing.
@@ -86,6 +87,8 @@ class Listing {
   }
 
  private:
+  bool reads_values() const { return arguments_.checksum || arguments_.stats; }
+
   bool is_shown(const WeightEntry& entry) const {
     return shows_every_row_ || has_records_ || entry.role == WeightRole::weight || entry.fault;
   }
@@ -108,7 +111,7 @@ class Listing {
       return;
     }
     if (has_records_ && !shows_every_row_) {
-      features_.add(entry, values, step_);
+      features_.add(entry, records_, values, step_);
     } else {
       Findings findings(arguments_);
       if (values != nullptr) findings.add(*values);
@@ -138,6 +141,7 @@ class Listing {
     row.add("wire_size", std::to_string(info.wire_size));
     if (entry.role != WeightRole::weight) row.add("role", json_string(role_text(entry.role)));
     if (step_) row.add("step", *step_);
+    if (!file_.empty()) row.add("file", json_string(file_));
     findings.append_members(row);
     if (entry.fault) row.add("error", json_string(message_of(*entry.fault)));
     return row.text();
@@ -162,7 +166,7 @@ class Listing {
     if (has_steps_) cells.push_back(step_.value_or("-"));
     findings.append_cells(cells, info.dtype);
     if (has_roles_) cells.emplace_back(role_text(entry.role));
-    if (has_paths_) cells.push_back(escaped(entry.path));
+    if (has_paths_) cells.push_back(escaped(file_.empty() ? entry.path : file_ + ':' + entry.path));
     return cells;
   }
 
@@ -173,10 +177,12 @@ class Listing {
   bool has_roles_ = false;
   bool has_steps_ = false;
   std::optional<std::string> step_;  // of the record that is being added
+  std::string file_;
   Faults faults_;
   Table table_;
   FeatureTable features_;
   Tensor reused_;
+  std::size_t records_ = 0;
   std::size_t rows_ = 0;
   std::size_t hidden_ = 0;
   std::size_t total_size_ = 0;
@@ -188,15 +194,13 @@ int run_list(const ReadArguments& reading, const ListArguments& arguments) {
   InputFile input(reading);
   Listing listing(arguments, input.has_records());
   try {
-    while (const auto weights = input.next()) {
-      listing.add(*weights);
-      if (listing.reads_values()) input.check_folder(*weights);
-    }
+    while (const auto weights = input.next()) listing.add(*weights, input.event_file());
   } catch (const Exception&) {
     listing.close();
     throw;
   }
-  listing.close();
+  listing.close(arguments.all || arguments.json ? std::vector<FeatureSpec>()
+                                                : input.feature_specs());
   return listing.finish(input.description());
 }
 

@@ -1,3 +1,5 @@
+#include <fnmatch.h>
+
 #include "formats/records/records.h"
 #include "formats/tfrecord/reader.h"
 
@@ -14,7 +16,8 @@ class RecordStream final : public DocumentStream {
         options_(std::move(options)),
         types_(std::move(types)),
         candidates_(std::move(candidates)),
-        usual_type_(types_->stated) {}
+        usual_type_(types_->stated),
+        unmatched_(options_.include) {}
 
   bool has_records() const override { return true; }
   std::size_t records_read() const override { return number_; }
@@ -23,8 +26,7 @@ class RecordStream final : public DocumentStream {
     auto document = new_document();
     const auto added = add_next(*document);
     if (!added) return document->about_file(added.error());
-    document->apply_patterns();
-    return *added ? DocumentPointer(std::move(document)) : nullptr;
+    return *added ? filtered(std::move(document)) : nullptr;
   }
 
   Result<DocumentPointer> rest() override {
@@ -34,11 +36,16 @@ class RecordStream final : public DocumentStream {
       if (!added) return document->about_file(added.error());
       if (!*added) break;
     }
-    document->apply_patterns();
-    return DocumentPointer(std::move(document));
+    document->metadata.clear();  // an event's step says nothing of the whole file
+    return filtered(std::move(document));
   }
 
  private:
+  static DocumentPointer filtered(std::shared_ptr<Document> document) {
+    document->apply_patterns();
+    return document;
+  }
+
   std::shared_ptr<Document> new_document() const {
     auto document = std::make_shared<Document>(label_, options_);
     document->files = files_;
@@ -49,8 +56,21 @@ class RecordStream final : public DocumentStream {
   // False at the end. The framing of a record that is no good message is sound, so the others are
   // still read.
   Result<bool> add_next(Document& document) {
-    const auto record = reader_.next();
+    const auto record = is_unfinished_ ? std::optional<Bytes>() : reader_.next();
+    if (!record && is_still_being_written(record.error())) {
+      is_unfinished_ = true;
+      document.weights_fault = record.error();
+      document.notes.push_back("note: " + printable(label_) + " ends inside record " +
+                               std::to_string(number_) + ", which starts at byte " +
+                               std::to_string(record.error().offset) +
+                               "; it is cut, or still being written");
+      return true;
+    }
     TW_TRY(record);
+    if (!*record && !unmatched_.empty()) {
+      return fail(ErrorCode::not_found, 0, "no tensor matches the pattern \"",
+                  printable(unmatched_.front()), "\"");
+    }
     if (!*record) return false;
     const std::string path = "record[" + std::to_string(number_++) + ']';
     const std::string_view wire = as_chars(**record);
@@ -64,21 +84,36 @@ class RecordStream final : public DocumentStream {
       if (number_ > most_unknown) return in_context(path, std::move(identity).error());
       return add_bad(document, path, std::move(identity).error());
     }
-    if (identity->fit.oddities != 0 && identity->type.name == "tensorflow.Example" &&
-        !std::exchange(has_warned_, true)) {
-      document.notes.push_back("warning: " + path +
-                               " has fields that tensorflow.Example does not, "
-                               "such as a SequenceExample's feature lists; they are not read");
-    }
 
     const std::size_t first = document.size();
     auto added = list_message(
         document, {MessageImage::of(std::string(wire)), std::move(*identity), types_, false, path});
-    if (added) return true;
+    if (added) {
+      strike_matched_patterns(document, first);
+      return true;
+    }
     if (added.error().code == ErrorCode::limit_exceeded)
       return in_context(path, std::move(added).error());
     document.truncate(first);
     return add_bad(document, path, std::move(added).error());
+  }
+
+  // TensorBoard's files are read while training appends to them. Any other file that is cut has
+  // lost records.
+  bool is_still_being_written(const Error& error) const {
+    return usual_type_ && usual_type_->name == event_type && error.code == ErrorCode::malformed &&
+           error.message.find("found the end of the file") != std::string::npos;
+  }
+
+  void strike_matched_patterns(const Document& document, std::size_t first) {
+    for (std::size_t i = first; i < document.size() && !unmatched_.empty(); ++i) {
+      const std::string names[] = {document.name(i), document.alias(i), document.path(i)};
+      std::erase_if(unmatched_, [&](const std::string& pattern) {
+        return std::ranges::any_of(names, [&](const std::string& name) {
+          return name == pattern || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+        });
+      });
+    }
   }
 
   static Result<bool> add_bad(Document& document, const std::string& path, Error error) {
@@ -107,8 +142,9 @@ class RecordStream final : public DocumentStream {
   std::shared_ptr<const MessageTypes> types_;
   std::vector<MessageType> candidates_;
   std::optional<MessageType> usual_type_;
+  std::vector<std::string> unmatched_;  // the patterns of `include` that have matched nothing yet
   std::size_t number_ = 0;
-  bool has_warned_ = false;
+  bool is_unfinished_ = false;
 };
 
 }  // namespace
@@ -126,6 +162,15 @@ Result<std::unique_ptr<DocumentStream>> stream_records(File file, Bytes head, st
   TW_TRY(reader);
   auto candidates = types->candidates();
   TW_TRY(candidates);
+  if (!types->stated) {
+    static constexpr KnownType sequence_example{
+        sequence_example_type.data(),
+        {"feature_lists.feature_list.value.feature.bytes_list",
+         "feature_lists.feature_list.value.feature.float_list",
+         "feature_lists.feature_list.value.feature.int64_list"}};
+    candidates->push_back(types->schemas->find(std::string(sequence_example_type)));
+    candidates->back().known = &sequence_example;
+  }
   return {std::make_unique<RecordStream>(std::move(*reader), std::move(label), std::move(files),
                                          options, std::move(types), std::move(*candidates))};
 }

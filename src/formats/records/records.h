@@ -18,4 +18,16 @@ Result<std::unique_ptr<DocumentStream>> stream_records(File file, Bytes head, st
 /// Adds the values of a message that are in no TensorProto, such as the features of an Example.
 Status list_record_values(Document& document, const std::shared_ptr<OpenMessage>& message);
 
+inline constexpr std::string_view event_type = "tensorflow.Event";
+inline constexpr std::string_view sequence_example_type = "tensorflow.SequenceExample";
+
+/// Adds an Event's scalars, histograms, images and audio under their tags, and gives its step as
+/// the metadata "step".
+Status list_event(Document& document, const std::shared_ptr<OpenMessage>& message);
+
+/// An entry for values that `decode` takes from the fields of a message. `characters` is the sum of
+/// the lengths of strings.
+Item typed_item(const OpenMessage& message, DType dtype, const Shape& shape, std::size_t characters,
+                std::size_t wire_size, std::function<Result<Tensor>()> decode);
+
 }  // namespace tensorwire::detail::formats

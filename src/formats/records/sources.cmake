@@ -1,1 +1,1 @@
-set(records records/features.cc records/listing.cc)
+set(records records/events.cc records/features.cc records/listing.cc)
