@@ -73,7 +73,7 @@ TEST_F(Records, TheTableHasOneLineForEachFeatureWithItsSpec) {
   const std::string file = file_of({example(7), encode_example(odd).value(), example(9)});
   EXPECT_EQ(run_command({"list", file}).out,
             "name    dtype    shape  records  size  spec\n"
-            "label   int64    [1]    3        24 B  fixed [1]\n"
+            "label   int64    [1]    3        24 B  fixed []\n"
             "pixels  float32  [?]    3        32 B  ragged\n"
             "3 records of tensorflow.Example: 6 tensors, 56 B\n");
   EXPECT_TRUE(prints(run_command({"list", file, "--stats"}), "24 B  2    9    6     0    0"));
@@ -164,8 +164,8 @@ TEST_F(Events, AFileThatIsBeingWrittenGivesItsWholeRecords) {
 }
 
 TEST_F(Events, TheSameValueAtAnotherStepDiffers) {
-  const auto event = [](std::uint64_t step) {
-    return number_field(2, step) +
+  const auto event = [](std::int64_t step) {
+    return tag(1, 1) + raw<double>({1e9}) + number_field(2, step) +
            bytes_field(5, bytes_field(1, bytes_field(1, "loss") + "\x15\1\1\1\1"));
   };
   const std::string first = folder_.write("first", file_content(file_of({event(1)})));
