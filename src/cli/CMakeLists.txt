@@ -7,7 +7,7 @@ endif()
 add_executable(tensorwire_cli
   command.cc failure.cc file_names.cc input_file.cc main.cc
   commands/convert.cc commands/diff.cc commands/extract.cc commands/show.cc
-  list/feature_table.cc list/findings.cc list/list.cc
+  commands/update.cc list/feature_table.cc list/findings.cc list/list.cc
   print/numbers.cc print/output.cc print/progress.cc print/table.cc print/value_layout.cc)
 tensorwire_source_target(tensorwire_cli)
 target_compile_definitions(tensorwire_cli PRIVATE TENSORWIRE_VERSION="${PROJECT_VERSION}")

@@ -118,14 +118,7 @@ void add_selection(CLI::App& command, Selection& selection, const std::string& h
       ->type_name("0:4,2:8");
 }
 
-CLI::App& add_reading_command(CLI::App& app, const std::string& name, ReadArguments& input,
-                              const std::string& help) {
-  CLI::App& command = *app.add_subcommand(name, help);
-  command
-      .add_option("FILE", input.file,
-                  "A file, a model's folder, a checkpoint's prefix, or - for standard input")
-      ->required()
-      ->type_name("");
+void add_reading_options(CLI::App& command, ReadArguments& input) {
   command.add_option("--type", input.type, "The input's message type, if it cannot be worked out")
       ->type_name("FULL.NAME");
   command.add_option("--descriptor-set", input.descriptor_set, "Your own schemas, from protoc")
@@ -148,6 +141,17 @@ CLI::App& add_reading_command(CLI::App& app, const std::string& name, ReadArgume
   add_parsed(command, "--max-tensors", input.max_tensors, parse_amount<std::size_t>, "a count",
              "The most tensors in a file or a record [as many as there is memory for]")
       ->type_name("N");
+}
+
+CLI::App& add_reading_command(CLI::App& app, const std::string& name, ReadArguments& input,
+                              const std::string& help) {
+  CLI::App& command = *app.add_subcommand(name, help);
+  command
+      .add_option("FILE", input.file,
+                  "A file, a model's folder, a checkpoint's prefix, or - for standard input")
+      ->required()
+      ->type_name("");
+  add_reading_options(command, input);
   return command;
 }
 
@@ -168,17 +172,19 @@ void add_conversion(CLI::App& command, Conversion& conversion, const std::string
 
 void add_convert_options(CLI::App& command, ConvertArguments& arguments) {
   command
-      .add_option("OUT", arguments.output,
-                  "A .safetensors, .npz or .npy file, a TensorProto, or - for standard output")
+      .add_option(
+          "OUT", arguments.output,
+          "A .safetensors, .npz, .index or .npy file, a TensorProto, or - for standard output")
       ->required()
       ->type_name("");
   add_selection(command, arguments.selection, "The tensor's name or path");
-  command.add_flag("--all", arguments.all, "Write every weight [for .safetensors and .npz]");
+  command.add_flag("--all", arguments.all,
+                   "Write every weight [for .safetensors, .npz and .index]");
   add_choice(command, "--encoding", arguments.encoding,
              std::vector{Encoding::raw, Encoding::typed, Encoding::compact},
              "How the output holds its values [raw; typed for strings]");
   add_conversion(command, arguments.conversion,
-                 "The output's dtype, such as float16; with --all, of its kind");
+                 "The output's dtype, such as float16; in a model, for the tensors of its kind");
   add_choice(command, "--dialect", arguments.dialect,
              std::vector{Dialect::tensorflow, Dialect::onnx, Dialect::hydrosphere},
              "Whose TensorProto to write [the input's]");
@@ -194,6 +200,33 @@ void add_convert_options(CLI::App& command, ConvertArguments& arguments) {
   };
   add_repeated(command, "--metadata", "KEY=VALUE", add_metadata,
                "Add to the model's metadata; may be repeated");
+  add_parsed(command, "--max-shard-size", arguments.max_shard_size, parse_size<1000>,
+             "a size such as 5G",
+             "Split .safetensors into shards of at most this many bytes; 1G is 10^9")
+      ->type_name("N");
+}
+
+void add_update_options(CLI::App& command, UpdateArguments& arguments, ReadArguments& changes) {
+  command.add_option("MODEL", arguments.model, "A model's file, folder or prefix")
+      ->required()
+      ->type_name("");
+  command
+      .add_option("OUT", arguments.output, "A model of the same kind, which may be MODEL itself")
+      ->required()
+      ->type_name("");
+  CLI::Option* const from =
+      command.add_option("--from", changes.file, "New values for some or all of the weights")
+          ->type_name("WEIGHTS")
+          ->check(
+              [](const std::string& name) { return name.empty() ? "expected a file's name" : ""; });
+  add_conversion(command, arguments.conversion, "The dtype to store the weights of its kind in");
+  command.add_flag("--convert", arguments.convert,
+                   "Accept new values that the model's dtype has to round");
+  const std::size_t own_count = command.get_options().size();
+  add_reading_options(command, changes);
+  const std::vector<CLI::Option*> options = command.get_options();
+  for (std::size_t i = own_count; i < options.size(); ++i)
+    options[i]->needs(from)->group("How WEIGHTS is read");
 }
 
 void add_diff_options(CLI::App& command, DiffArguments& arguments) {
@@ -227,8 +260,9 @@ int run_kernels() {
 
 int parse_and_run(int argc, char** argv) {
   ReadArguments input;
-  CLI::App app("Lists, shows, converts and compares the tensors in models, records and requests.",
-               "tensorwire");
+  CLI::App app(
+      "Lists, shows, converts, updates and compares the tensors in models, records and requests.",
+      "tensorwire");
   app.set_version_flag("--version", "tensorwire " TENSORWIRE_VERSION);
   app.require_subcommand(0, 1);
 
@@ -241,7 +275,8 @@ int parse_and_run(int argc, char** argv) {
   list.add_flag("--stats", listing.stats, "Add min, max, mean, and counts of NaN and infinity");
 
   Selection shown;
-  CLI::App& show = add_reading_command(app, "show", input, "Print values, with min, max and mean");
+  CLI::App& show = add_reading_command(app, "show", input,
+                                       "Print values with their statistics, or a training curve");
   add_selection(show, shown, "The tensor's name or path, or an event file's tag [all]");
 
   ConvertArguments conversion;
@@ -256,8 +291,14 @@ int parse_and_run(int argc, char** argv) {
   add_conversion(extract, extraction.conversion,
                  "The dtype for tensors of its kind, floating or integer");
 
+  UpdateArguments updating;
+  CLI::App& update = *app.add_subcommand(
+      "update", "Write a model that still runs, with new weights or a narrower dtype");
+  add_update_options(update, updating, input);
+
   DiffArguments comparison;
-  CLI::App& diff = add_reading_command(app, "diff", input, "Compare two models by tensor name");
+  CLI::App& diff =
+      add_reading_command(app, "diff", input, "Compare all that two models compute with");
   add_diff_options(diff, comparison);
 
   CLI::App& kernels =
@@ -277,6 +318,7 @@ int parse_and_run(int argc, char** argv) {
   if (show.parsed()) return run_show(input, shown);
   if (convert.parsed()) return run_convert(input, conversion);
   if (extract.parsed()) return run_extract(input, extraction);
+  if (update.parsed()) return run_update(input, updating);
   if (diff.parsed()) return run_diff(input, comparison);
   if (kernels.parsed()) return run_kernels();
   refuse_usage("expected a command\n\n" + app.help());

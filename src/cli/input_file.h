@@ -78,6 +78,12 @@ WeightsOptions options_for(const ReadArguments& arguments, const Conversion& con
 /// The training step of a record, if it is an event.
 std::optional<std::string> step_of(const Weights& record);
 
+/// The permissions for a folder of files that have these: only who may read them may enter it.
+inline std::filesystem::perms with_search_bits(std::filesystem::perms of_files) {
+  const auto mode = static_cast<unsigned>(of_files);
+  return static_cast<std::filesystem::perms>(0700 | mode | (mode & 0444) >> 2);
+}
+
 /// An entry's name, or its path if it has none.
 inline const std::string& title_of(const WeightEntry& entry) {
   return entry.name.empty() ? entry.path : entry.name;

@@ -1,7 +1,7 @@
 tensorwire_test_program(cli_tests
   SOURCES command.cc conformance_test.cc convert_test.cc defaults_test.cc extract_test.cc
     faults_test.cc input_test.cc listing_test.cc models_test.cc parts_test.cc
-    records_test.cc usage_test.cc
+    records_test.cc update_test.cc usage_test.cc
   LIBRARIES tensorwire::weights tensorwire::records protobuf::libprotobuf)
 add_dependencies(cli_tests tensorwire_cli)
 target_compile_definitions(cli_tests PRIVATE CLI_PROGRAM="$<TARGET_FILE:tensorwire_cli>")

@@ -60,6 +60,7 @@ struct ConvertArguments {
   Conversion conversion;
   std::optional<Dialect> dialect;
   Encoding encoding = Encoding::automatic;
+  std::optional<std::size_t> max_shard_size;
   bool npy = false;
   bool all = false;
 };
@@ -68,6 +69,13 @@ struct ExtractArguments {
   std::string folder;
   Conversion conversion;
   bool force = false;
+};
+
+struct UpdateArguments {
+  std::string model;
+  std::string output;
+  Conversion conversion;
+  bool convert = false;
 };
 
 struct DiffArguments {
@@ -82,6 +90,8 @@ int run_list(const ReadArguments& reading, const ListArguments& arguments);
 int run_show(const ReadArguments& reading, const Selection& selection);
 int run_convert(const ReadArguments& reading, const ConvertArguments& arguments);
 int run_extract(const ReadArguments& reading, const ExtractArguments& arguments);
+/// `reading` is about the file of --from, which may not have been given.
+int run_update(const ReadArguments& reading, const UpdateArguments& arguments);
 int run_diff(const ReadArguments& reading, const DiffArguments& arguments);
 
 }  // namespace tensorwire::cli

@@ -50,7 +50,8 @@ Output output_kind(const ConvertArguments& arguments) {
 SaveOptions save_options(const ConvertArguments& arguments, const Weights& source) {
   return {.metadata = arguments.metadata,
           .out_of_range = arguments.conversion.out_of_range,
-          .permissions = source.permissions()};
+          .permissions = source.permissions(),
+          .max_shard_bytes = arguments.max_shard_size.value_or(0)};
 }
 
 void print_encoded(Tensor tensor, Output kind, const EncodeOptions& options) {
@@ -119,6 +120,9 @@ int run_convert(const ReadArguments& reading, const ConvertArguments& arguments)
   const Output kind = output_kind(arguments);
   if (kind != Output::model && !arguments.metadata.empty()) {
     refuse_usage("--metadata is for a file of weights, such as .safetensors");
+  }
+  if (arguments.max_shard_size && !in_lower_case(arguments.output).ends_with(".safetensors")) {
+    refuse_usage("--max-shard-size is for an output whose name ends in .safetensors");
   }
   if (kind != Output::tensor_proto &&
       (arguments.dialect || arguments.encoding != Encoding::automatic)) {

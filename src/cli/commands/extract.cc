@@ -49,12 +49,10 @@ bool fits_npy(const Chosen& chosen, const TensorInfo& info, std::size_t& padding
   return true;
 }
 
-// Only those who may read the files may enter a new folder.
 void make_folder(const fs::path& folder, fs::perms of_files) {
   if (std::error_code ignored; is_directory(folder, ignored)) return;
   if (folder.has_parent_path()) make_folder(folder.parent_path(), of_files);
-  const auto mode = static_cast<mode_t>(of_files);
-  if (mkdir(folder.c_str(), S_IRWXU | mode | (mode & 0444) >> 2) == 0) return;
+  if (mkdir(folder.c_str(), static_cast<mode_t>(with_search_bits(of_files))) == 0) return;
   const int cause = errno;
   if (std::error_code ignored; is_directory(folder, ignored)) return;
   errno = cause;

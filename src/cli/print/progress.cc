@@ -22,21 +22,23 @@ Progress::~Progress() { erase(); }
 
 void Progress::advance() {
   ++begun_;
-  if (!on_terminal_ || std::chrono::steady_clock::now() < next_update_) return;
-  next_update_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
-  std::string line = std::string(erase_line).append(verb_) + " tensor " + std::to_string(begun_);
-  if (total_ != 0) line += " of " + std::to_string(total_);
-  std::fputs(line.c_str(), stderr);
-  progress_is_shown = true;
+  if (!on_terminal_) return;
+  show("tensor " + std::to_string(begun_) + (total_ == 0 ? "" : " of " + std::to_string(total_)));
 }
 
 OnProgress Progress::listener() {
+  if (!on_terminal_) return {};
   return [this](std::size_t done, std::size_t total) {
-    begun_ = done;
-    total_ = total;
-    if (done < total) advance();
+    show(std::to_string(total == 0 ? 100 : done * 100 / total) + '%');
     return Result<void>();
   };
+}
+
+void Progress::show(const std::string& amount) {
+  if (std::chrono::steady_clock::now() < next_update_) return;
+  next_update_ = std::chrono::steady_clock::now() + std::chrono::milliseconds(100);
+  std::fputs((std::string(erase_line).append(verb_) + ' ' + amount).c_str(), stderr);
+  progress_is_shown = true;
 }
 
 void Progress::erase() {

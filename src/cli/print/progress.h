@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <string>
 #include <string_view>
 
 #include "tensorwire/save_weights.h"
@@ -20,13 +21,15 @@ class Progress {
   /// Says that work on the next tensor begins.
   void advance();
 
-  /// Shows the progress that the library reports. It must not outlive this object.
+  /// Shows the progress that the library reports, as a percentage. It must not outlive this object.
   OnProgress listener();
 
   /// Erases the line, if one is shown.
   static void erase();
 
  private:
+  void show(const std::string& amount);
+
   std::string_view verb_;
   std::size_t total_;
   std::size_t begun_ = 0;
