@@ -89,6 +89,13 @@ TEST_F(Records, TheTableHasOneLineForEachFeatureWithItsSpec) {
   EXPECT_TRUE(refuses(run_command({"list", file, "--include", "lba*"}), "lba*"));
 }
 
+TEST_F(Records, AFeatureWithNoListIsThatFeatureWithNoValues) {
+  const std::string bare =
+      bytes_field(1, bytes_field(1, bytes_field(1, "label") + bytes_field(2, "")));
+  EXPECT_TRUE(prints(run_command({"list", file_of({bare, example(7)})}),
+                     "spec\nlabel   int64    [?]    2        8 B   ragged\npixels "));
+}
+
 // A SequenceExample with no context, whose feature list "x" has these steps of small integers.
 std::string sequence_example(const std::vector<std::string>& steps) {
   std::string list;

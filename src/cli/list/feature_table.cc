@@ -57,8 +57,25 @@ std::string FeatureTable::shape_text(const Feature& feature) {
   return '[' + text + ']';
 }
 
-void FeatureTable::print(const std::vector<FeatureSpec>& specs) const {
+// A feature with no list at all is listed as an empty float32, whatever it is in other records.
+void FeatureTable::merge_empty_features() {
+  for (auto empty = features_.begin(); empty != features_.end();) {
+    const auto& [name, is_list, dtype] = empty->first;
+    auto other = features_.find({name, is_list, DType::int64});
+    if (other == features_.end()) other = features_.find({name, is_list, DType::string});
+    if (dtype != DType::float32 || empty->second.bytes != 0 || other == features_.end()) {
+      ++empty;
+      continue;
+    }
+    other->second.record_count += empty->second.record_count;
+    std::ranges::fill(other->second.sizes, -1);
+    empty = features_.erase(empty);
+  }
+}
+
+void FeatureTable::print(const std::vector<FeatureSpec>& specs) {
   if (features_.empty()) return;
+  merge_empty_features();
   std::map<std::pair<std::string, bool>, std::string> spec_texts;
   for (const FeatureSpec& spec : specs) spec_texts[{spec.name, spec.sequence}] = spec_text(spec);
 

@@ -25,7 +25,7 @@ class FeatureTable {
            const std::optional<std::string>& step);
 
   /// `specs` are what infer_features gave, if the records are Examples.
-  void print(const std::vector<FeatureSpec>& specs) const;
+  void print(const std::vector<FeatureSpec>& specs);
 
  private:
   struct Feature {
@@ -41,6 +41,7 @@ class FeatureTable {
   // The name, whether it is a feature list, and the dtype, which is none for a bad tensor.
   using Key = std::tuple<std::string, bool, std::optional<DType>>;
 
+  void merge_empty_features();
   static std::string shape_text(const Feature& feature);
 
   const ListArguments& arguments_;

@@ -41,7 +41,7 @@ Status list_record_values(Document& document, const std::shared_ptr<OpenMessage>
   const std::string& type = message->identity.type.name;
   if (type == event_type) return list_event(document, message);
   const bool is_sequence = type == sequence_example_type;
-  if (!is_sequence && type != "tensorflow.Example") return {};
+  if (!is_sequence && type != example_type) return {};
   // A SequenceExample also reads as an Example, and its feature lists must not be lost by that.
   auto features = list_features(message->wire(), message->options.limits);
   if (!features && !is_sequence)

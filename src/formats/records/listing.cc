@@ -131,6 +131,15 @@ class RecordStream final : public DocumentStream {
     auto best =
         choose_type(read_as_each(wire, candidates_, types_->schemas->has_own_types()), wire, "");
     if (usual && (!best || !best->fit.is_perfect())) return *usual;
+    // An Example whose features have no values says too little to be told from other types, but
+    // Examples are what records nearly always hold.
+    if (!best || !best->fit.is_perfect()) {
+      constexpr std::size_t fields_down_to_a_key = 3;
+      const MessageType example = types_->schemas->find(std::string(example_type));
+      const WireFit fit = measure_fit(wire, example);
+      if (fit.faults() == 0 && fit.damage.empty() && fit.fields >= fields_down_to_a_key)
+        best = Identity{example, fit};
+    }
     if (best) usual_type_ = best->type;
     return best;
   }

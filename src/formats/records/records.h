@@ -19,6 +19,7 @@ Result<std::unique_ptr<DocumentStream>> stream_records(File file, Bytes head, st
 Status list_record_values(Document& document, const std::shared_ptr<OpenMessage>& message);
 
 inline constexpr std::string_view event_type = "tensorflow.Event";
+inline constexpr std::string_view example_type = "tensorflow.Example";
 inline constexpr std::string_view sequence_example_type = "tensorflow.SequenceExample";
 
 /// Adds an Event's scalars, histograms, images and audio under their tags, and gives its step as
