@@ -24,8 +24,7 @@ class FeatureTable {
   void add(const WeightEntry& entry, std::size_t record, const Tensor* values,
            const std::optional<std::string>& step);
 
-  /// `specs` are what infer_features gave, if the records are Examples.
-  void print(const std::vector<FeatureSpec>& specs);
+  void print();
 
  private:
   struct Feature {

@@ -68,10 +68,10 @@ class Listing {
   }
 
   /// Ends what has been begun, so that it is whole even if the file is not.
-  void close(const std::vector<FeatureSpec>& specs = {}) {
+  void close() {
     if (arguments_.json && rows_ != 0) print("\n]\n");
     table_.flush();
-    features_.print(specs);
+    features_.print();
   }
 
   int finish(const std::string& description) {
@@ -199,8 +199,7 @@ int run_list(const ReadArguments& reading, const ListArguments& arguments) {
     listing.close();
     throw;
   }
-  listing.close(arguments.all || arguments.json ? std::vector<FeatureSpec>()
-                                                : input.feature_specs());
+  listing.close();
   return listing.finish(input.description());
 }
 
