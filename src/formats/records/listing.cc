@@ -133,7 +133,7 @@ class RecordStream final : public DocumentStream {
     if (usual && (!best || !best->fit.is_perfect())) return *usual;
     // An Example whose features have no values says too little to be told from other types, but
     // Examples are what records nearly always hold.
-    if (!best || !best->fit.is_perfect()) {
+    if (!usual && (!best || !best->fit.is_perfect() || !types_->schemas->has_own_types())) {
       constexpr std::size_t fields_down_to_a_key = 3;
       const MessageType example = types_->schemas->find(std::string(example_type));
       const WireFit fit = measure_fit(wire, example);
