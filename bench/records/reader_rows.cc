@@ -12,7 +12,7 @@
 
 #ifdef TENSORWIRE_HAS_ZIP_MEMBERS
 #include "core/text.h"
-#include "formats/npz/member.h"
+#include "formats/zip/member.h"
 #endif
 
 namespace tensorwire::bench {

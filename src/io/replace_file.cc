@@ -281,11 +281,6 @@ Status OutputFile::commit(bool sync) {
   return {};
 }
 
-Status OutputFile::commit_as(const fs::path& other) {
-  if (!state_->target.empty()) state_->target.replace_filename(other.filename());
-  return commit();
-}
-
 Status replace_file(const fs::path& path, const std::function<Status(const Sink&)>& produce,
                     const FileOptions& options) {
   auto file = OutputFile::create(path, options.permissions);

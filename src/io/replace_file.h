@@ -58,9 +58,6 @@ class OutputFile {
   /// With `sync`, it waits for the disk.
   Status commit(bool sync = true);
 
-  /// Leaves the old file as it is, and puts what was written at `other`, in the same folder.
-  Status commit_as(const std::filesystem::path& other);
-
  private:
   struct State;
 

@@ -9,9 +9,9 @@ set(documents document.cc document_names.cc model_files.cc
   tensors/gathered_source.cc tensors/message_tensor.cc tensors/sliced_tensor.cc
   torch/listing.cc torch/names.cc torch/pickle.cc torch/views.cc)
 set(containers checkpoint/bundle.cc checkpoint/data.cc checkpoint/listing.cc checkpoint/table.cc
-  graph_def/graph_def.cc npy/listing.cc npz/listing.cc npz/member.cc
+  graph_def/graph_def.cc npy/listing.cc npz/listing.cc
   safetensors/header.cc safetensors/listing.cc shards/listing.cc
-  zip/directory.cc)
+  zip/directory.cc zip/member.cc)
 set(messages protobuf/attachments.cc protobuf/detection.cc protobuf/format.cc protobuf/json_lists.cc
   protobuf/known_types.cc protobuf/listing.cc protobuf/schemas.cc protobuf/text_encoding.cc
   protobuf/text_message.cc protobuf/wire_fit.cc onnx/extras.cc onnx/sparse.cc
@@ -20,7 +20,7 @@ set(writers update/model_output.cc update/update.cc checkpoint/writer.cc npz/wri
   safetensors/writer.cc shards/writer.cc zip/writer.cc)
 set(message_writers update/message_edits.cc update/narrowing.cc protobuf/update.cc
   graph_def/narrow_graph.cc onnx/narrow_model.cc onnx/update.cc saved_model/update.cc)
-include(../formats/records/sources.cmake)
+set(records records/features.cc records/listing.cc)
 set(model load.cc locate.cc open.cc reading.cc save.cc update.cc weights.cc)
 foreach(group documents containers messages writers message_writers records)
   list(TRANSFORM ${group} PREPEND ../formats/)

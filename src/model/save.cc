@@ -13,12 +13,12 @@ Status save_tensors(Saving saving, const SaveOptions& options) {
   const fs::path& path = saving.path;
   const Status saved = [&]() -> Status {
     TW_TRY(saving.check_expendable(path));
-    TW_TRY(check_name_is_free(path));
     if (!is_weights_name(path)) {
       return fail(
           ErrorCode::unsupported, 0,
           "expected a name that ends in .safetensors, .npz or .pb, or in .index for a checkpoint");
     }
+    TW_TRY(check_name_is_free(path));
     if (options.max_shard_bytes != 0 && !has_extension(path, SafetensorsFormat::extensions))
       return fail(ErrorCode::unsupported, 0, "only .safetensors can be written in shards");
     if (!options.metadata.empty() && has_extension(path, CheckpointFormat::extensions))

@@ -21,7 +21,6 @@ class RunnableSets {
   RunnableSets() {
 #if defined(__x86_64__)
     Kernels avx2 = avx2_kernels;
-    if (x86::can_multiply_without_carry()) avx2.fold_crc32 = fold_crc32_by_multiplying;
     if (x86::can_fold_crc()) avx2.crc32c = crc32c_by_folding;
     if (x86::can_run_avx512()) add(avx512_kernels(avx2));
     if (x86::can_run_avx2()) add(avx2);

@@ -148,11 +148,6 @@ using Transpose = void (*)(const std::byte* in, std::ptrdiff_t in_stride, std::s
 /// Extends the CRC-32C of earlier bytes, which is 0 for none, by these.
 using Crc32c = std::uint32_t (*)(std::uint32_t crc, const std::byte* in, std::size_t size);
 
-/// Shortens the work for zip's CRC-32, given that of the earlier bytes. It takes as many bytes as
-/// it returns, perhaps none, and writes 16 whose CRC, extended from ~0, is that of all so far.
-using FoldCrc32 = std::size_t (*)(std::uint32_t crc, const std::byte* in, std::size_t size,
-                                  std::byte* out);
-
 struct Kernels {
   const char* name;
   DecodeVarints decode_varints[varint_target_count];
@@ -176,7 +171,6 @@ struct Kernels {
   FindBadBool find_bad_bool;
   Transpose transpose[4];  // for elements of 1, 2, 4 and 8 bytes
   Crc32c crc32c;
-  FoldCrc32 fold_crc32 = nullptr;  // only where the CPU multiplies without carries
 };
 
 /// Payloads from this size on would only evict the cache on their way through it.

@@ -40,10 +40,13 @@ class Stubs(unittest.TestCase):
                 node = graph.node.add(name="c", op="Const")
                 node.attr["dtype"].type = stub.dtype
                 node.attr["value"].tensor.CopyFrom(stub)
-                with tf.Graph().as_default(), tf.compat.v1.Session() as session:
-                    with self.assertRaises((ValueError, tf.errors.InvalidArgumentError)):
-                        tf.import_graph_def(graph, name="")
-                        session.run("c:0")
+                with (
+                    tf.Graph().as_default(),
+                    tf.compat.v1.Session() as session,
+                    self.assertRaises((ValueError, tf.errors.InvalidArgumentError)),
+                ):
+                    tf.import_graph_def(graph, name="")
+                    session.run("c:0")
 
     def test_onnx_refuses_them(self):
         for array in ARRAYS:

@@ -1,4 +1,4 @@
-#include "formats/npz/member.h"
+#include "formats/zip/member.h"
 #include "records/tfrecord.h"
 #include "support/assertions.h"
 

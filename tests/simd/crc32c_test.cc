@@ -8,10 +8,9 @@ namespace {
 class CrcKernel : public KernelTest {
  protected:
   /// The checksum of every prefix, a bit at a time as the definition has it.
-  static std::vector<std::uint32_t> prefix_checksums(const ByteVector& bytes,
-                                                     std::uint32_t polynomial = 0x82f63b78,
-                                                     std::uint32_t start = 0) {
-    std::vector<std::uint32_t> checksums{start};
+  static std::vector<std::uint32_t> prefix_checksums(const ByteVector& bytes) {
+    constexpr std::uint32_t polynomial = 0x82f63b78;
+    std::vector<std::uint32_t> checksums{0};
     for (const std::byte byte : bytes) {
       std::uint32_t crc = ~checksums.back() ^ static_cast<std::uint32_t>(byte);
       for (int bit = 0; bit < 8; ++bit) crc = (crc & 1) != 0 ? crc >> 1 ^ polynomial : crc >> 1;
@@ -39,22 +38,6 @@ TEST_P(CrcKernel, ExtendsAChecksumByAnyLength) {
     const Guard guard = size % 3 == 0 ? Guard::before : Guard::after;
     const std::byte* piece = in.hold(std::span(bytes).subspan(start, size), guard);
     ASSERT_EQ(kernels().crc32c(expected[start], piece, size), expected[start + size]) << size;
-  }
-}
-
-TEST_P(CrcKernel, FoldingKeepsZipsChecksum) {
-  constexpr std::uint32_t zip = 0xedb88320;
-  const ByteVector bytes = random_bytes(1000);
-  const std::vector<std::uint32_t> expected = prefix_checksums(bytes, zip);
-  Placement in(bytes.size());
-  for (std::size_t size = 0; size < 900 && kernels().fold_crc32 != nullptr; ++size) {
-    const std::size_t start = random() % 100;
-    const std::byte* piece = in.hold(std::span(bytes).subspan(start, size), Guard::after);
-    ByteVector folded(16);
-    const std::size_t done = kernels().fold_crc32(expected[start], piece, size, folded.data());
-    ASSERT_LT(size - done, 128U);
-    ASSERT_TRUE(done == 0 || prefix_checksums(folded, zip, ~0U).back() == expected[start + done])
-        << size;
   }
 }
 

@@ -5,6 +5,7 @@
 #include "formats/onnx/extras.h"
 #include "formats/records/records.h"
 #include "formats/tensors/message_tensor.h"
+#include "message/find/ref_access.h"
 #include "tensorwire/message.h"
 
 namespace tensorwire::detail::formats {
@@ -30,14 +31,15 @@ void attach_opaque(Document& document, const std::shared_ptr<OpenMessage>& messa
 
 // Tensors that are bad are kept, with their faults. Bytes that are not protobuf are not.
 Status add_tensor_protos(Document& document, const std::shared_ptr<OpenMessage>& message,
-                         const TypePlan& type, std::vector<MessageImage::Range>& ranges) {
+                         const TypePlan& type, std::vector<MessageImage::Range>& ranges,
+                         bool& has_others) {
   const DecodeOptions& options = message->options;
   const std::shared_ptr<const MessageImage> image(message, &message->image);
   const OpenDataFile open_data_file = [&](const std::string& location) {
     return document.files.open_inside(options.external_data_dir, options.linked_data_dir, location);
   };
   Search& search = message->search.emplace(Reader(message->wire()), options.limits);
-  return search.run(type, [&](const Site& site) -> Result<bool> {
+  const auto add = [&](const Site& site) -> Result<bool> {
     Plan plan(site.wire, options);
     Scan scan;
     Status described = describe(plan, scan);
@@ -64,6 +66,10 @@ Status add_tensor_protos(Document& document, const std::shared_ptr<OpenMessage>&
     message->offsets.push_back(static_cast<std::uint32_t>(site.wire.offset()));
     TW_TRY(document.add(path, name, std::move(item)));
     return holds_tensors;
+  };
+  return search.run(type, add, [&](const Site& /*kserve_message*/) {
+    has_others = true;
+    return Status();
   });
 }
 
@@ -73,6 +79,7 @@ Status add_other_tensors(Document& document, const std::shared_ptr<OpenMessage>&
       find_tensors(message->wire(), *message->identity.type.descriptor, message->options);
   TW_TRY(refs);
   for (const TensorRef& ref : *refs) {
+    if (!RefAccess::is_kserve(ref)) continue;
     const std::size_t table = decoded_size(DType::string, ref.info.shape.element_count());
     const MadeTensor::Size size{ref.info.decoded_size - std::min(table, ref.info.decoded_size)};
     Item item{.info = ref.info, .places = message->places()};
@@ -92,15 +99,17 @@ Status add_all(Document& document, const std::shared_ptr<OpenMessage>& message) 
   const std::size_t finders = document.attachment_finders.size();
   while (true) {
     std::vector<MessageImage::Range> values;
-    Status searched = schema.root() == nullptr
-                          ? Status()
-                          : add_tensor_protos(document, message, *schema.root(), values);
+    bool has_others = false;
+    Status searched =
+        schema.root() == nullptr
+            ? Status()
+            : add_tensor_protos(document, message, *schema.root(), values, has_others);
     // The zeros of a gap may be what failed. And protobuf needs every byte to judge any damage.
-    if (!searched || !message->identity.fit.damage.empty()) values.clear();
+    if (!searched || has_others || !message->identity.fit.damage.empty()) values.clear();
     const auto changed = message->image.close_gaps_outside(std::move(values));
     TW_TRY(changed);
     if (!*changed) {
-      return searched && message->offsets.empty() ? add_other_tensors(document, message) : searched;
+      return searched && has_others ? add_other_tensors(document, message) : searched;
     }
     message->identity.fit = measure_fit(as_chars(message->wire()), message->identity.type);
     message->offsets.clear();

@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "core/text.h"
-#include "formats/npz/member.h"
+#include "formats/zip/member.h"
 #include "formats/zip/zip.h"
 
 namespace tensorwire::detail::formats {

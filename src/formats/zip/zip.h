@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "codec/elements/allowance.h"
-#include "formats/npz/npz.h"
 #include "formats/tensors/expected_checksum.h"
+#include "formats/zip/member.h"
 
 // Zip libraries hide where a member lies and whether members overlap. We need both, to map members
 // and to refuse an archive that unpacks the same bytes again and again.

@@ -23,6 +23,8 @@ struct RefAccess {
   template <class Use>
   static auto use(const TensorRef& ref, const DecodeOptions* own, Use use);
 
+  static bool is_kserve(const TensorRef& ref) { return ref.infer_ != nullptr; }
+
   /// Whether parse leaves the tensor whole in the message, so that it takes no memory.
   static bool is_left_in_message(const TensorRef& ref);
 };

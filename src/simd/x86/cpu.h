@@ -33,12 +33,8 @@ static inline bool can_run_avx512() {
          __builtin_cpu_supports("avx512ifma");
 }
 
-static inline bool can_multiply_without_carry() {
-  return can_run_avx2() && __builtin_cpu_supports("pclmul");
-}
-
 static inline bool can_fold_crc() {
-  return can_multiply_without_carry() && __builtin_cpu_supports("vpclmulqdq");
+  return can_run_avx2() && __builtin_cpu_supports("pclmul") && __builtin_cpu_supports("vpclmulqdq");
 }
 
 }  // namespace tensorwire::simd::x86

@@ -1,2 +1,2 @@
 target_sources(tensorwire_objects PRIVATE
-  budget.cc decode.cc external_data.cc fill.cc fill_strings.cc plan.cc run_plan.cc scan.cc)
+  decode.cc external_data.cc fill.cc fill_strings.cc plan.cc run_plan.cc scan.cc)

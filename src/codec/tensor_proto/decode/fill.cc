@@ -14,22 +14,11 @@ Status put_fixed_runs(const Plan& plan, ElementSink& sink) {
   });
 }
 
-VarintFit fit_of(const Plan& plan) {
-  if (plan.options->lenient) return {};
-  return {.dtype = plan.wire_dtype,
-          .bits = plan.rules().checked_bits(plan.wire_dtype),
-          .is_int32 = traits(plan.wire_dtype).size < 4,
-          .can_be_lenient = true};
-}
-
 Status put_varints(const Plan& plan, ElementSink& sink) {
-  VarintDecoder decoder(sink, fit_of(plan));
+  VarintDecoder decoder(sink, varint_fit_of(plan));
   TW_TRY(for_each_run(plan.wire, plan.field, plan.runs,
                       [&](const Reader& run) { return decoder.put(run); }));
-  const std::size_t found = decoder.found();
-  const bool wrong = plan.rules().exact_count ? found != plan.unit_count()
-                                              : found > plan.count && !plan.options->lenient;
-  return wrong ? Status(wrong_count(plan, found)) : Status();
+  return check_varint_count(plan, decoder.found());
 }
 
 [[gnu::noinline]] Status fill_numbers(const Plan& plan, const Placement& to, Filled& filled) {

@@ -1,11 +1,19 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 
+#include "codec/elements/checksum.h"
 #include "io/byte_source.h"
 
 namespace tensorwire::detail::formats {
+
+/// The number of the extra field that holds a member's 64-bit sizes and offset.
+inline constexpr std::uint16_t zip64_extra = 1;
+
+/// The CRC-32 that zip files have.
+Checksum zip_checksum();
 
 /// Where one member's bytes lie in a zip archive.
 struct ZipRange {

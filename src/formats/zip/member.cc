@@ -1,4 +1,4 @@
-#include "formats/npz/member.h"
+#include "formats/zip/member.h"
 
 #include <isa-l/crc.h>
 
@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "core/memory.h"
-#include "formats/npz/npz.h"
 #include "formats/tfrecord/inflater.h"
 
 namespace tensorwire::detail::formats {

@@ -1,1 +1,0 @@
-set(records records/events.cc records/features.cc records/listing.cc)
