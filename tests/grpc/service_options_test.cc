@@ -33,7 +33,7 @@ void on_both_forms(Check check) {
       if (name != nullptr) request.inputs.set(name, x);
       Response response;
       handled = 0;
-      const grpc::Status status = call(Client(server.channel()), request, response);
+      grpc::Status status = call(Client(server.channel()), request, response);
       EXPECT_EQ(handled, status.ok() ? 1 : 0);
       return status;
     });
