@@ -20,7 +20,7 @@ set(writers update/model_output.cc update/update.cc checkpoint/writer.cc npz/wri
   safetensors/writer.cc shards/writer.cc zip/writer.cc)
 set(message_writers update/message_edits.cc update/narrowing.cc protobuf/update.cc
   graph_def/narrow_graph.cc onnx/narrow_model.cc onnx/update.cc saved_model/update.cc)
-set(records records/features.cc records/listing.cc)
+set(records records/events.cc records/features.cc records/listing.cc)
 set(model load.cc locate.cc open.cc reading.cc save.cc update.cc weights.cc)
 foreach(group documents containers messages writers message_writers records)
   list(TRANSFORM ${group} PREPEND ../formats/)

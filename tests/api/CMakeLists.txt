@@ -24,3 +24,18 @@ if(NOT CMAKE_CROSSCOMPILING)
   add_test(NAME api.older_standard COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_older_standard
     ${CMAKE_CXX_COMPILER} ${PROJECT_SOURCE_DIR}/include)
 endif()
+
+# A layer's namespace can span several libraries, and no unit of theirs sees it whole. In this unit,
+# a name that two headers define is an error, where the linker would pick either in silence.
+if(TARGET tensorwire::weights AND TARGET tensorwire::grpc)
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS
+    RELATIVE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/*.h)
+  # The kernels' headers need their own -m flags, and the command's are in no library.
+  list(FILTER headers EXCLUDE REGEX "^simd/.*/|^cli/")
+  list(TRANSFORM headers REPLACE ".+" "#include \"\\0\"\n")
+  string(CONCAT includes ${headers})
+  file(CONFIGURE OUTPUT one_definition.cc CONTENT "${includes}")
+  add_library(one_definition OBJECT ${CMAKE_CURRENT_BINARY_DIR}/one_definition.cc)
+  target_include_directories(one_definition PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(one_definition PRIVATE tensorwire::weights tensorwire::grpc tensorwire::protos)
+endif()

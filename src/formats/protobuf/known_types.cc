@@ -41,6 +41,10 @@ std::span<const KnownType> known_types() {
       {"tensorflow.OpList", {"op.input_arg.name", "op.output_arg.name", "op.attr.type"}},
       {"tensorflow.CostGraphDef", {"node.id", "node.output_info.dtype", "node.compute_cost"}},
       {"tensorflow.ClusterDef", {"job.tasks.value"}},
+      {"tensorflow.SequenceExample",
+       {"feature_lists.feature_list.value.feature.bytes_list",
+        "feature_lists.feature_list.value.feature.float_list",
+        "feature_lists.feature_list.value.feature.int64_list"}},
   };
   return types;
 }

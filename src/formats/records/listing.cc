@@ -171,15 +171,6 @@ Result<std::unique_ptr<DocumentStream>> stream_records(File file, Bytes head, st
   TW_TRY(reader);
   auto candidates = types->candidates();
   TW_TRY(candidates);
-  if (!types->stated) {
-    static constexpr KnownType sequence_example{
-        sequence_example_type.data(),
-        {"feature_lists.feature_list.value.feature.bytes_list",
-         "feature_lists.feature_list.value.feature.float_list",
-         "feature_lists.feature_list.value.feature.int64_list"}};
-    candidates->push_back(types->schemas->find(std::string(sequence_example_type)));
-    candidates->back().known = &sequence_example;
-  }
   return {std::make_unique<RecordStream>(std::move(*reader), std::move(label), std::move(files),
                                          options, std::move(types), std::move(*candidates))};
 }

@@ -25,7 +25,7 @@ namespace detail::formats {
 /// tasks too while it waits for its batch. With no other thread, it does only those that it needs.
 class ExamplePipeline {
  public:
-  ExamplePipeline(std::vector<InputFile> files, ExampleSchema schema,
+  ExamplePipeline(std::vector<RecordInput> files, ExampleSchema schema,
                   const ExampleReaderOptions& options)
       : schema_(std::move(schema)), options_(options), mixer_(std::move(files), options) {
     constexpr unsigned most_threads = 256;
@@ -259,7 +259,7 @@ class ExamplePipeline {
     file.chunks.push_back(std::move(chunk));
   }
 
-  void read_from(const InputFile& file, std::optional<RecordReader>& reader,
+  void read_from(const RecordInput& file, std::optional<RecordReader>& reader,
                  RecordChunk& chunk) const {
     if (!reader) {
       auto opened = file.open(options_.records);

@@ -100,7 +100,7 @@ Result<std::vector<FeatureSpec>> infer_features(const RecordFiles& files, std::s
     const auto found = find_input_files(files);
     TW_TRY(found);
     FeatureSurvey survey;
-    for (const InputFile& file : *found) {
+    for (const RecordInput& file : *found) {
       if (survey.examples() == examples) break;
       auto reader = file.open({});
       TW_TRY(reader);

@@ -37,25 +37,25 @@ Result<std::vector<std::string>> matches_of(const std::string& pattern) {
   return names;
 }
 
-Result<InputFile> input_file_at(const std::string& name) {
+Result<RecordInput> input_file_at(const std::string& name) {
   std::error_code problem;
   const fs::file_status status = fs::status(name, problem);
   if (!problem && is_directory(status)) problem = std::make_error_code(std::errc::is_a_directory);
   const fs::path full_path = problem ? fs::path() : fs::absolute(name, problem);
   if (problem) return in_context(name, system_error("open the file", problem));
-  return InputFile{name, full_path, is_regular_file(status)};
+  return RecordInput{name, full_path, is_regular_file(status)};
 }
 
 }  // namespace
 
-Result<RecordReader> InputFile::open(const RecordReadOptions& options) const {
+Result<RecordReader> RecordInput::open(const RecordReadOptions& options) const {
   auto file = File::open_for_reading(full_path);
   if (!file) return in_context(name, std::move(file).error());
   return open_records(std::move(*file), {}, name, options);
 }
 
-Result<std::vector<InputFile>> find_input_files(const RecordFiles& files) {
-  std::vector<InputFile> found;
+Result<std::vector<RecordInput>> find_input_files(const RecordFiles& files) {
+  std::vector<RecordInput> found;
   for (const fs::path& path : files.paths()) {
     std::error_code ignored;
     const bool is_glob =
@@ -72,10 +72,10 @@ Result<std::vector<InputFile>> find_input_files(const RecordFiles& files) {
   return found;
 }
 
-std::vector<InputFile> files_of_shard(std::vector<InputFile> files, std::size_t shard,
-                                      std::size_t shard_count) {
+std::vector<RecordInput> files_of_shard(std::vector<RecordInput> files, std::size_t shard,
+                                        std::size_t shard_count) {
   const std::size_t dealt = files.size() - files.size() % shard_count;
-  std::vector<InputFile> own;
+  std::vector<RecordInput> own;
   for (std::size_t i = 0; i < files.size(); ++i) {
     if (i < dealt && i % shard_count != shard) continue;
     // Each shared file starts with another shard, so that the odd records are spread too.

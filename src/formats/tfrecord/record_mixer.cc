@@ -8,7 +8,7 @@ namespace tensorwire::detail::formats {
 
 // The standard's distributions and std::shuffle differ between libraries, and its engines do not.
 // So numbers are drawn with `%`, and a seed gives the same order everywhere.
-RecordMixer::RecordMixer(std::vector<InputFile> files, const ExampleReaderOptions& options)
+RecordMixer::RecordMixer(std::vector<RecordInput> files, const ExampleReaderOptions& options)
     : files_(std::move(files)),
       batch_size_(options.batch_size),
       shuffle_size_(options.shuffle > 1 ? options.shuffle : 0),

@@ -28,10 +28,10 @@ struct RecordBatch {
 class RecordMixer {
  public:
   /// Shuffles the files, if the options ask for shuffling.
-  RecordMixer(std::vector<InputFile> files, const ExampleReaderOptions& options);
+  RecordMixer(std::vector<RecordInput> files, const ExampleReaderOptions& options);
 
   /// In the order in which they are begun.
-  const std::vector<InputFile>& files() const { return files_; }
+  const std::vector<RecordInput>& files() const { return files_; }
   std::size_t files_at_once() const { return files_at_once_; }
 
   /// Adds to `batch` until that is full or no record is left. If it needs a file's next chunk
@@ -65,7 +65,7 @@ class RecordMixer {
   HeldRecord& draw_into(RecordBatch& batch);
   RecordOrigin origin_of(const Cursor& cursor) const;
 
-  std::vector<InputFile> files_;
+  std::vector<RecordInput> files_;
   std::size_t batch_size_;
   std::size_t shuffle_size_;
   std::size_t files_at_once_;
