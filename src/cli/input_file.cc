@@ -9,6 +9,7 @@
 
 #include "failure.h"
 #include "print/output.h"
+#include "tensorwire/records.h"
 
 namespace tensorwire::cli {
 namespace {
@@ -155,6 +156,17 @@ void InputFile::refuse_several_files() const {
 
 std::string InputFile::event_file() const {
   return event_files_.size() < 2 ? "" : event_files_[current_].filename();
+}
+
+std::vector<FeatureSpec> InputFile::feature_specs() const {
+  const bool are_examples = kind_ == "tensorflow.Example" || kind_ == "tensorflow.SequenceExample";
+  std::error_code ignored;
+  if (!has_records() || !are_examples || file_ == "-" || !fs::is_regular_file(file_, ignored))
+    return {};
+  auto specs = infer_features(file_, stream_.records_read());
+  if (specs) return std::move(*specs);
+  tell("note: no specs read every record: " + message_of(specs.error()));
+  return {};
 }
 
 Chosen InputFile::choose(const std::optional<std::string>& tensor) {

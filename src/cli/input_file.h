@@ -46,6 +46,10 @@ class InputFile {
   /// In a run's folder of several event files, the name of the one that is being read; else empty.
   std::string event_file() const;
 
+  /// How an ExampleParser would read the Examples that have been read, if they are in a file that
+  /// can be read again.
+  std::vector<FeatureSpec> feature_specs() const;
+
   /// Such as "onnx.ModelProto", or "12 records of tensorflow.Example", for what has been read.
   std::string description() const;
 

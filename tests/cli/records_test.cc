@@ -66,15 +66,15 @@ TEST_F(Records, ARecordThatIsNoMessageHidesNoOther) {
   EXPECT_TRUE(prints(run_command({"list", folder_.write("none.tfrecord", "")}), "0 records"));
 }
 
-TEST_F(Records, TheTableHasOneLineForEachFeature) {
+TEST_F(Records, TheTableHasOneLineForEachFeatureWithItsSpec) {
   NamedTensors odd;
   odd.set("label", tensor_from(std::vector<std::int64_t>{2}));
   odd.set("pixels", tensor_from(std::vector<float>{0, 0, 3, 2}));
   const std::string file = file_of({example(7), encode_example(odd).value(), example(9)});
   EXPECT_EQ(run_command({"list", file}).out,
-            "name    dtype    shape  records  size\n"
-            "label   int64    [1]    3        24 B\n"
-            "pixels  float32  [?]    3        32 B\n"
+            "name    dtype    shape  records  size  spec\n"
+            "label   int64    [1]    3        24 B  fixed []\n"
+            "pixels  float32  [?]    3        32 B  ragged\n"
             "3 records of tensorflow.Example: 6 tensors, 56 B\n");
   EXPECT_TRUE(prints(run_command({"list", file, "--stats"}), "24 B  2    9    6     0    0"));
   EXPECT_TRUE(prints(run_command({"list", file, "--stats"}), "32 B  0    3    1     0    0"));
@@ -93,7 +93,7 @@ TEST_F(Records, AFeatureWithNoListIsThatFeatureWithNoValues) {
   const std::string bare =
       bytes_field(1, bytes_field(1, bytes_field(1, "label") + bytes_field(2, "")));
   EXPECT_TRUE(prints(run_command({"list", file_of({bare, example(7)})}),
-                     "size\nlabel   int64    [?]    2        8 B\npixels "));
+                     "spec\nlabel   int64    [?]    2        8 B   ragged\npixels "));
 }
 
 // A SequenceExample with no context, whose feature list "x" has these steps of small integers.
@@ -109,8 +109,8 @@ TEST_F(Records, AFeatureListIsAMatrixOrARaggedVectorWithItsLengths) {
   for (const std::string& record : {even, example(7) + even}) {
     const std::string file = file_of({record, record});
     EXPECT_TRUE(prints(run_command({"show", file, "--tensor", "x"}), "[[1 2]\n [3 4]]"));
-    EXPECT_TRUE(
-        prints(run_command({"list", file}), "64 B\n2 records of tensorflow.SequenceExample"));
+    EXPECT_TRUE(prints(run_command({"list", file}),
+                       "fixed [2] sequence\n2 records of tensorflow.SequenceExample"));
   }
   EXPECT_TRUE(prints(run_on("show", example(7) + even, {"--tensor", "x"}), "[[1 2]\n [3 4]]"));
 

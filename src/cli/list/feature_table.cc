@@ -5,6 +5,16 @@
 #include "print/table.h"
 
 namespace tensorwire::cli {
+namespace {
+
+// As a program would declare the feature to an ExampleParser.
+std::string spec_text(const FeatureSpec& spec) {
+  std::string text = spec.shape ? "fixed " + to_string(*spec.shape) : "ragged";
+  if (spec.sequence) text += " sequence";
+  return spec.allow_missing ? text + ", may be missing" : text;
+}
+
+}  // namespace
 
 void FeatureTable::add(const WeightEntry& entry, std::size_t record, const Tensor* values,
                        const std::optional<std::string>& step) {
@@ -63,14 +73,17 @@ void FeatureTable::merge_empty_features() {
   }
 }
 
-void FeatureTable::print() {
+void FeatureTable::print(const std::vector<FeatureSpec>& specs) {
   if (features_.empty()) return;
   merge_empty_features();
+  std::map<std::pair<std::string, bool>, std::string> spec_texts;
+  for (const FeatureSpec& spec : specs) spec_texts[{spec.name, spec.sequence}] = spec_text(spec);
 
   Table table;
   std::vector<std::string> heading{"name", "dtype", "shape", "records", "size"};
   if (has_steps_) heading.emplace_back("steps");
   Findings(arguments_).append_headings(heading);
+  if (!specs.empty()) heading.emplace_back("spec");
   table.add(std::move(heading));
   for (const auto& [key, feature] : features_) {
     const auto& [name, is_list, dtype] = key;
@@ -82,6 +95,7 @@ void FeatureTable::print() {
       cells.push_back(feature.first_step + (has_one ? "" : ".." + feature.last_step));
     }
     feature.findings.append_cells(cells, dtype.value_or(DType::float64));
+    cells.push_back(spec_texts[{name, is_list}]);
     table.add(std::move(cells));
   }
   table.flush();

@@ -24,7 +24,8 @@ class FeatureTable {
   void add(const WeightEntry& entry, std::size_t record, const Tensor* values,
            const std::optional<std::string>& step);
 
-  void print();
+  /// `specs` are what infer_features gave, if the records are Examples.
+  void print(const std::vector<FeatureSpec>& specs);
 
  private:
   struct Feature {

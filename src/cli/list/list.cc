@@ -68,10 +68,10 @@ class Listing {
   }
 
   /// Ends what has been begun, so that it is whole even if the file is not.
-  void close() {
+  void close(const std::vector<FeatureSpec>& specs = {}) {
     if (arguments_.json && rows_ != 0) print("\n]\n");
     table_.flush();
-    features_.print();
+    features_.print(specs);
   }
 
   int finish(const std::string& description) {
@@ -199,7 +199,8 @@ int run_list(const ReadArguments& reading, const ListArguments& arguments) {
     listing.close();
     throw;
   }
-  listing.close();
+  listing.close(arguments.all || arguments.json ? std::vector<FeatureSpec>()
+                                                : input.feature_specs());
   return listing.finish(input.description());
 }
 
