@@ -53,7 +53,7 @@ void write_onnx_model(const fs::path& path, const NamedTensors& model) {
 
 void run_cp(std::string from, std::string to) {
   std::string program = "cp";
-  std::string recursive = "-r";
+  std::string recursive = "-rT";
   char* const words[] = {program.data(), recursive.data(), from.data(), to.data(), nullptr};
   pid_t child = 0;
   int status = 1;

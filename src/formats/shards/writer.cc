@@ -57,6 +57,22 @@ Result<std::string> text_of_file(const Result<Content>& content) {
   return (*content)->read_string(0, (*content)->size());
 }
 
+// The names in the folder that can bear on a file at `path`, in order. Listing it for every file
+// would make it quadratic to save many, so that is done only where there is a sign of shards.
+Result<std::vector<std::string>> names_beside(const fs::path& path, bool is_split) {
+  const fs::path folder = path.parent_path();
+  const auto may_exist = [&](const fs::path& name) {
+    std::error_code ignored;
+    return symlink_status(folder / name, ignored).type() != fs::file_type::not_found;
+  };
+  const bool may_be_shard =
+      may_exist(path.filename()) && (path.stem().native().find("-of-") != std::string::npos ||
+                                     may_exist(ShardNames("model.safetensors").index()));
+  if (is_split || may_be_shard || may_exist(ShardNames(path).index()))
+    return names_in_folder(folder);
+  return std::vector<std::string>();
+}
+
 // A file that an index names is part of a larger model, which needs each tensor that it has.
 Status check_spares_indexed_model(const fs::path& path, const std::vector<std::string>& beside,
                                   const std::function<bool(const std::string&)>& will_have) {
@@ -182,7 +198,7 @@ Status SafetensorsFormat::save(const Saving& saving) {
   const fs::path folder = saving.path.parent_path();
   const fs::path single = saving.path.filename();
   const ShardNames names(single);
-  const auto beside = names_in_folder(folder);
+  const auto beside = names_beside(saving.path, count > 1);
   TW_TRY(beside);
   std::set<std::string_view> saved;
   for (const TensorToSave& tensor : saving.tensors) saved.insert(tensor.name);
@@ -231,7 +247,7 @@ Status SafetensorsFormat::update(const Update& update) {
   const ShardNames names(place->name);
   const Status cleared = [&]() -> Status {
     if (output.is_in_place()) return {};
-    const auto beside = names_in_folder(place->folder);
+    const auto beside = names_beside(place->path(), false);
     TW_TRY(beside);
     TW_TRY(check_spares_indexed_model(place->path(), *beside, [&](const std::string& name) {
       return update.document.find_path(name).has_value();
