@@ -96,7 +96,7 @@ INSTANTIATE_TEST_SUITE_P(Format, Saving, testing::Values("safetensors", "npz", "
 TEST_F(ModelTest, AnUnknownExtensionIsAnError) {
   for (const char* name : {"model", "model.onnx", "model.npy"}) {
     EXPECT_TRUE(refused(save_weights(folder_ / name, small_model()), ErrorCode::unsupported,
-                        ".safetensors, .npz or .pb"));
+                        ".safetensors, .npz"));
   }
   EXPECT_TRUE(names_in(folder_.path()).empty());
 }

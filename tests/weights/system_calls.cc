@@ -49,7 +49,6 @@ INTERCEPT(fchmod, -1)
 INTERCEPT(fdopendir, 0)
 INTERCEPT(flock, -1)
 INTERCEPT(fstat, -1)
-INTERCEPT(fsync, -1)
 INTERCEPT(link, -1)
 INTERCEPT(linkat, -1)
 INTERCEPT(lstat, -1)
@@ -65,5 +64,11 @@ INTERCEPT(symlink, -1)
 INTERCEPT(unlink, -1)
 INTERCEPT(unlinkat, -1)
 INTERCEPT(write, -1)
+
+// No test cuts the power, and waiting for the disk would be most of their time.
+int intercepted_fsync(int) asm("fsync");
+[[gnu::visibility("default"), gnu::used]] int intercepted_fsync(int /*descriptor*/) {
+  return should_fail() ? -1 : 0;
+}
 
 }  // namespace tensorwire::test
