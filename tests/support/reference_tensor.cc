@@ -210,6 +210,12 @@ std::optional<Units> typed_units(const Message& tensor, DType dtype, std::size_t
   const Units values = values_in(tensor, typed_field(tensor, dtype));
   const std::size_t parts = is_complex(dtype) ? 2 : 1;
   if (is_onnx(tensor) && values.size() != count * parts) return std::nullopt;
+  const auto fits = [&](const std::string& value) {
+    const char element = narrow_element(dtype, static_cast<std::uint8_t>(value[0]));
+    return value.starts_with(raw<std::int32_t>({static_cast<std::int8_t>(element)}));
+  };
+  if (!is_onnx(tensor) && narrow_bits(dtype) == 2 && !std::ranges::all_of(values, fits))
+    return std::nullopt;
   const auto is_too_wide = [&](const std::string& value) {
     const std::size_t size = element_size(dtype);
     if (dtype == DType::boolean || dtype == DType::string || value.size() == 1) return false;

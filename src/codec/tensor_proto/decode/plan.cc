@@ -85,8 +85,26 @@ Status check_varint_bounds(Plan& plan) {
   return {};
 }
 
+// Other dtypes keep a value's low bits, as TensorFlow does. What it does with these is not known.
+[[gnu::cold]] Status check_two_bit_values(const Plan& plan) {
+  const int least = plan.wire_dtype == DType::int2 ? -2 : 0;
+  return for_each_run(plan.wire, plan.field, plan.runs, [&](Reader run) -> Status {
+    for (std::uint64_t bits = 0; run.read_varint(bits);) {
+      const auto value = static_cast<std::int32_t>(bits);
+      if (value >= least && value <= least + 3) continue;
+      return fail(ErrorCode::invalid_tensor, plan.runs.offset, "expected values of ",
+                  plan.wire_dtype, " in ", plan.field_rule().name, ", found ", value);
+    }
+    return {};
+  });
+}
+
 Status check_typed(Plan& plan) {
   const Role role = plan.field_rule().role;
+  if ((plan.wire_dtype == DType::int2 || plan.wire_dtype == DType::uint2) &&
+      !plan.rules().packs_sub_byte) {
+    TW_TRY(check_two_bit_values(plan));
+  }
   if (role == Role::varints) return check_varint_bounds(plan);
 
   const Runs& runs = plan.runs;
