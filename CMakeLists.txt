@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(tensorwire VERSION 0.2.0 LANGUAGES CXX
+project(tensorwire VERSION 0.3.0 LANGUAGES CXX
   DESCRIPTION "Moves tensors between models, records, requests and aligned memory in one pass")
 
 include(cmake/Options.cmake)

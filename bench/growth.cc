@@ -148,7 +148,7 @@ int main() {
   report("N one-value runs", 2'000'000, one_value_runs);
   report("N one-byte slices", 2'000'000, one_byte_slices);
   report("N tiny tensors in a list", 100'000, tiny_tensors);
-  report("N tiny tensors in a map", 100'000, tiny_inputs);
+  report("N tiny tensors in a map", 50'000, tiny_inputs);
   report("N nodes, each 93 levels deep", 2'000, deep_nodes);
   report("1,000 nodes, each N levels deep", 90, deeper_nodes);
   report("N variants, each 45 tensors deep", 500, deep_variants);

@@ -30,5 +30,7 @@ endfunction()
 function(tensorwire_exported_target name)
   add_library(tensorwire::${name} ALIAS tensorwire_${name})
   set_target_properties(tensorwire_${name} PROPERTIES
-    EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+    EXPORT_NAME ${name} VERSION ${PROJECT_VERSION}
+    # Each release may change the binary interface.
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endfunction()

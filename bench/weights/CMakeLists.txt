@@ -1,4 +1,4 @@
-add_executable(weights_bench model_rows.cc ordinary_rows.cc ../memory_use.cc)
+add_executable(weights_bench model_rows.cc ordinary_rows.cc update_rows.cc ../memory_use.cc)
 tensorwire_source_target(weights_bench)
 target_include_directories(weights_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(weights_bench PRIVATE

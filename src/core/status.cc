@@ -90,7 +90,8 @@ Error in_context(std::string_view context, Error error) {
 
 Error about_tensor(std::string_view name, Error error) {
   error.tensor = name;
-  return in_context("tensor \"" + error.tensor + '"', std::move(error));
+  const std::string context = "tensor \"" + error.tensor + '"';
+  return in_context(context, std::move(error));
 }
 
 }  // namespace detail::core

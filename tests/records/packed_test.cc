@@ -42,11 +42,12 @@ TEST(Packed, RoundTripsAndTouchesNothingPastItsValues) {
   expect_packed_round_trips<std::uint64_t>();
 }
 
-TEST(Packed, TakesLowBitsAndMakesBoolsAsProtobufDoes) {
+TEST(Packed, RefusesToDropBitsAndMakesBoolsAsProtobufDoes) {
   const std::string payload = varints({0, 256, -1, std::int64_t{1} << 32});
   std::array<std::int32_t, 4> narrow{};
-  ASSERT_TRUE(succeeded(decode_packed(payload, narrow)));
-  EXPECT_EQ(narrow, (std::array{0, 256, -1, 0}));
+  EXPECT_TRUE(refused(decode_packed(payload, narrow), ErrorCode::lossy, "4294967296"));
+  ASSERT_TRUE(succeeded(decode_packed(varints({0, 256, -1, 0xfffffffe}), narrow)));
+  EXPECT_EQ(narrow, (std::array{0, 256, -1, -2}));
   std::array<bool, 4> bools{};
   ASSERT_TRUE(succeeded(decode_packed(payload, bools)));
   EXPECT_EQ(bools, (std::array{false, true, true, true}));

@@ -10,7 +10,7 @@
 #include "support/wire.h"
 #include "tensorwire/named_tensors.h"
 
-// The library reads checkpoints and never writes one, so tests and benchmarks make their own.
+// Writes checkpoints without the library, so that they can be odd or damaged.
 namespace tensorwire::test {
 
 inline std::string masked_checksum(Bytes bytes) {

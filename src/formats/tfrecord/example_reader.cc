@@ -141,8 +141,8 @@ class ExamplePipeline {
       return read_ahead(lock, true) || parse(lock) || mix(lock) || read_ahead(lock, false);
     });
     if (!lock.owns_lock()) lock.lock();
-    if (!found) failure_ = std::move(found).error();
     if (found && !*found) return false;
+    if (!found) failure_ = std::move(found).error();
     changed_.notify_all();
     return true;
   }
