@@ -55,7 +55,7 @@ Result<std::optional<fs::path>> latest_prefix(const fs::path& state) {
   const std::size_t value = start + field.size();
   google::protobuf::BytesValue prefix;
   if (!google::protobuf::TextFormat::ParseFromString(
-          "value" + lines.substr(value, lines.find('\n', value) - value), &prefix)) {
+          "value" + lines.substr(value, lines.find_first_of("\r\n", value) - value), &prefix)) {
     return fail(ErrorCode::malformed, 0, "expected a quoted path in the file `checkpoint`");
   }
   return {fs::path(prefix.value())};

@@ -132,7 +132,8 @@ TEST(EncodeInto, TouchesNothingPastTheMessageAndNothingOnFailure) {
 TEST(EncodeParts, SharesThePayloadAndKeepsItAlive) {
   SharedTensor tensor = vector_of<float>({1, 2, 3});
   const std::byte* const payload = tensor.bytes().data();
-  const Parts parts = encode_parts(std::move(tensor)).value();
+  const Parts parts = encode_parts(tensor).value();
+  tensor = {};
   ASSERT_EQ(parts.slices().size(), 2U);
   EXPECT_EQ(parts.slices()[1].data(), payload);
   EXPECT_EQ(joined(parts), tf_floats({1, 2, 3}));

@@ -27,6 +27,9 @@ TEST_F(Reading, ACheckpointIsFoundByItsPrefixIndexDataOrFolder) {
   model.set("w", counting({2, 2}));
   write_checkpoint(prefix, model);
   // As it is after a move from another machine, and an editor's line ends.
+  folder_.write("checkpoint",
+                "model_checkpoint_path: \"ckpt-7\"\rall_model_checkpoint_paths: \"x\"\r");
+  EXPECT_TRUE(succeeded(open_weights(folder_.path())));
   folder_.write("checkpoint", "\xef\xbb\xbfmodel_checkpoint_path: \"C:\\\\runs\\\\ckpt-7\"\r\n");
   for (const std::string& path : {prefix, prefix + ".index", prefix + ".data-00000-of-00001",
                                   folder_.path().native(), (folder_ / "checkpoint").native()}) {
