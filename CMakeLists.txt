@@ -17,6 +17,14 @@ if(Protobuf_FOUND)
 endif()
 add_subdirectory(src ${on_demand})
 
+if(TARGET tensorwire_cli)
+  # The Python module holds the command's code too, and so can use the objects of any build.
+  target_compile_options(tensorwire_cli PRIVATE -fPIC)
+endif()
+if(TENSORWIRE_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+
 if(TENSORWIRE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
