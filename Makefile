@@ -3,6 +3,7 @@
 #   make demo                      build the command, and run the demo
 #   make test                      build everything, and run the tests
 #   make packages                  only install what `make test` needs
+#   make python                    build the Python package, and run its tests
 #   make bench                     print the table of speed ratios
 #   make bench DEPS_PREFIX=DIR     the same, against the protobuf, xsimd and Eigen under DIR
 
@@ -57,3 +58,5 @@ bench:
 
 clean:
 	rm -rf build build-*/
+
+include python/python.mk
