@@ -203,3 +203,11 @@ def test_the_manuals_examples_run(onnx, torch, predict_address, mlserver_address
     for example in examples:
         code = example.replace("localhost:8500", predict_address)
         exec(code.replace("localhost:8001", mlserver_address), names)
+
+
+def test_the_readmes_example_runs(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    names = {}
+    exec(example, names)
+    assert names["kernel"].shape[0] == 6
