@@ -32,7 +32,8 @@ std::string generate_for_field(std::uint64_t seed) {
 }
 
 template <class T, class Values>
-std::string packed_difference(const std::string& payload, bool is_sound, const Values& expected) {
+std::string packed_difference(const std::string& payload, bool is_sound, const Values& expected,
+                              bool fits = true) {
   const Sliced sliced = Sliced::every(payload, 1 + std::hash<std::string>()(payload) % 300);
   const auto count = static_cast<std::size_t>(expected.size());
   const std::size_t size = is_sound ? count + 100 : payload.size();
@@ -42,15 +43,15 @@ std::string packed_difference(const std::string& payload, bool is_sound, const V
     std::ranges::fill(out, T{1});
     const auto decoded = decode_packed(input, out);
     const auto counted = count_packed(input);
-    if (decoded.has_value() != is_sound || counted.has_value() != is_sound)
+    if (decoded.has_value() != (is_sound && fits) || counted.has_value() != is_sound)
       return "the verdicts differ";
-    if (!is_sound) continue;
+    if (!decoded) continue;
     if (*decoded != count || *counted != count || !std::ranges::equal(out.first(count), expected)) {
       return "decode_packed gives other values";
     }
     if (std::ranges::count(out.subspan(count), T{1}) != 100) return "decode_packed writes too far";
   }
-  if (!is_sound) return "";
+  if (!is_sound || !fits) return "";
   std::string written(packed_size(out.first(count)), '\0');
   if (!encode_packed(out.first(count), written)) return "encode_packed refuses its own size";
   return written == varints({expected.begin(), expected.end()}) ? "" : "encode_packed differs";
@@ -60,9 +61,13 @@ std::string check_packed(const std::string& payload) {
   numbers::Proto3 message;
   const bool is_sound = message.ParseFromString(bytes_field(3, payload) + bytes_field(4, payload) +
                                                 bytes_field(5, payload) + bytes_field(13, payload));
-  return packed_difference<std::int32_t>(payload, is_sound, message.int32s()) +
+  // Protobuf drops the bits that do not fit, and we refuse to.
+  const bool fits_32_bits = std::ranges::all_of(message.int64s(), [](std::int64_t value) {
+    return value >= INT32_MIN && value <= UINT32_MAX;
+  });
+  return packed_difference<std::int32_t>(payload, is_sound, message.int32s(), fits_32_bits) +
          packed_difference<std::int64_t>(payload, is_sound, message.int64s()) +
-         packed_difference<std::uint32_t>(payload, is_sound, message.uint32s()) +
+         packed_difference<std::uint32_t>(payload, is_sound, message.uint32s(), fits_32_bits) +
          packed_difference<bool>(payload, is_sound, message.bools());
 }
 
