@@ -15,7 +15,10 @@ tensorwire_test_program(update_tests
 set_source_files_properties(system_calls.cc PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -fno-sanitize=all)
 set_target_properties(update_tests PROPERTIES ENABLE_EXPORTS ON)
-add_test(NAME weights.update COMMAND update_tests --gtest_filter=-*Outside*:Huge*)
+add_test(NAME weights.update COMMAND update_tests --gtest_filter=-*Outside*:Huge*:*Sabotaged*)
+add_test(NAME weights.update.fails COMMAND update_tests --gtest_filter=*Sabotaged*/fails)
+add_test(NAME weights.update.crashes COMMAND update_tests --gtest_filter=*Sabotaged*:-*/fails)
+set_tests_properties(weights.update.crashes PROPERTIES LABELS exhaustive)
 add_test(NAME weights.update.corpus COMMAND update_tests --gtest_filter=*Outside*)
 set_tests_properties(weights.update.corpus PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
 add_test(NAME weights.update.huge COMMAND update_tests --gtest_filter=Huge*)
