@@ -64,6 +64,12 @@ class Inflater::Stream {
     return reinterpret_cast<std::uint8_t*>(const_cast<std::byte*>(bytes.data()));
   }
 
+  static std::uint32_t distance_within(const std::uint8_t* start, const std::uint8_t* reached,
+                                       std::size_t size) {
+    return static_cast<std::uint32_t>(
+        std::clamp<std::ptrdiff_t>(reached - start, 0, clamped(size)));
+  }
+
   void start_member() {
     isal_inflate_init(&data_);
     part_ = wrapper_ == Wrapper::none ? Part::data : Part::header;
@@ -90,13 +96,15 @@ class Inflater::Stream {
 
   std::size_t read_data(Bytes& in, std::span<std::byte> out) {
     std::uint8_t no_input = 0;
-    data_.next_in = in.empty() ? &no_input : pointer_to(in);
+    std::uint8_t* const start = in.empty() ? &no_input : pointer_to(in);
+    data_.next_in = start;
     data_.avail_in = clamped(in.size());
     data_.next_out = pointer_to(out);
     data_.avail_out = clamped(out.size());
     const int status = isal_inflate(&data_);
-    const std::size_t used = clamped(in.size()) - data_.avail_in;
-    const std::uint32_t size = clamped(out.size()) - data_.avail_out;
+    // After a fault, ISA-L's counts of what is left are wrong, so its pointers are used.
+    const std::size_t used = distance_within(start, data_.next_in, in.size());
+    const std::uint32_t size = distance_within(pointer_to(out), data_.next_out, out.size());
     in = in.subspan(used);
     size_ += size;
     if (wrapper_ == Wrapper::gzip) checksum_ = crc32_gzip_refl(checksum_, pointer_to(out), size);
