@@ -58,103 +58,96 @@ bool holds_constant(std::string_view attribute) {
   return attribute == "value_float" || attribute == "value_int" || attribute == "value_string";
 }
 
-// A message that is given twice merges, so each is a list of pieces.
-using OnnxPieces = std::vector<Reader>;
-
-OnnxPieces values_numbered(const OnnxPieces& message, int number) {
-  OnnxPieces values;
+// Calls `use(value)` for each value of a field. The search for tensors has found the message sound.
+template <class Use>
+Status each_value(const Pieces& message, int number, Use use) {
   for (const Reader& piece : message) {
-    // The message has been found sound.
-    static_cast<void>(
-        for_each_value(piece, static_cast<std::uint32_t>(number), [&](const Reader& value) {
-          values.push_back(value);
-          return Status();
-        }));
+    TW_TRY(for_each_value(piece, static_cast<std::uint32_t>(number), use));
   }
-  return values;
+  return {};
 }
 
-std::string last_text(const OnnxPieces& message, int number) {
-  const OnnxPieces values = values_numbered(message, number);
-  return values.empty() ? "" : values.back().to_string();
+std::string last_text(const Pieces& message, int number) {
+  Reader last;
+  static_cast<void>(each_value(message, number, [&](const Reader& value) {
+    last = value;
+    return Status();
+  }));
+  return last.to_string();
 }
 
 // A classical node is one of `ai.onnx.ml`, such as a tree or a linear model. Its weights are lists
 // in its attributes.
-enum class NodeKind : std::uint8_t { constant, classical, other };
+bool is_classical(const Pieces& node) {
+  return last_text(node, onnx::NodeProto::kDomainFieldNumber) == "ai.onnx.ml";
+}
 
-class OnnxWalk {
+bool may_hold_weights(const Pieces& node) {
+  return last_text(node, onnx::NodeProto::kOpTypeFieldNumber) == "Constant" || is_classical(node);
+}
+
+class OnnxExtras {
  public:
-  OnnxWalk(Document& document, std::shared_ptr<OpenMessage> message)
+  OnnxExtras(Document& document, std::shared_ptr<OpenMessage> message)
       : document_(document), message_(std::move(message)) {}
 
-  Status model(const OnnxPieces& message, const std::string& path) {
-    using Model = onnx::ModelProto;
-    TW_TRY(graph(values_numbered(message, Model::kGraphFieldNumber), path_within(path, "graph")));
-    TW_TRY(each(message, Model::kFunctionsFieldNumber, path, "functions",
-                [&](auto& function, auto& at) {
-                  return nodes(function, onnx::FunctionProto::kNodeFieldNumber, at);
-                }));
-    TW_TRY(each(message, Model::kTrainingInfoFieldNumber, path, "training_info",
-                [&](auto& info, auto& at) -> Status {
-                  using Info = onnx::TrainingInfoProto;
-                  TW_TRY(graph(values_numbered(info, Info::kInitializationFieldNumber),
-                               at + ".initialization"));
-                  return graph(values_numbered(info, Info::kAlgorithmFieldNumber),
-                               at + ".algorithm");
-                }));
-    return each(message, Model::kMetadataPropsFieldNumber, path, "", [&](auto& entry, auto&) {
-      document_.metadata[last_text(entry, 1)] = last_text(entry, 2);
-      return Status();
-    });
+  template <class Root>
+  Status add_all() {
+    static const SoughtType sought[] = {
+        {onnx::NodeProto::descriptor(), may_hold_weights},
+        {onnx::SparseTensorProto::descriptor(), [](const Pieces&) { return true; }}};
+    static const Schema& schema = *new Schema(*Root::descriptor(), sought);  // usable while exiting
+    return search_.run(
+        *schema.root(), [](const Site& /*no_tensor_is_sought*/) { return Result<bool>(false); },
+        [&](const Site& site) {
+          const std::string path = path_within(message_->path_prefix, site.path);
+          return site.type->sought == sought ? add_attributes(site, path) : add_sparse(site, path);
+        });
   }
 
-  Status graph(const OnnxPieces& message, const std::string& path) {
-    if (message.empty()) return {};
-    using Graph = onnx::GraphProto;
-    TW_TRY(nodes(message, Graph::kNodeFieldNumber, path));
-    return each(message, Graph::kSparseInitializerFieldNumber, path, "sparse_initializer",
-                [&](auto& tensor, auto& at) { return sparse(tensor, at, ""); });
+ private:
+  Status add_attributes(const Site& node, const std::string& node_path) {
+    const bool classical = is_classical(node.wire.pieces);
+    std::size_t count = 0;
+    const auto add_one = [&](const Reader& wire) -> Status {
+      const std::string path = node_path + ".attribute[" + std::to_string(count++) + ']';
+      const Pieces attribute(&wire, 1);
+      const std::string title = last_text(attribute, OnnxAttribute::kNameFieldNumber);
+      if (classical) {
+        return holds_list(wire) ? add_constant(wire, path, std::string(node.name) + '/' + title)
+                                : Status();
+      }
+      const bool is_own = last_text(attribute, OnnxAttribute::kRefAttrNameFieldNumber).empty();
+      return is_own && holds_constant(title) ? add_constant(wire, path, std::string(node.name))
+                                             : Status();
+    };
+    return each_value(node.wire.pieces, onnx::NodeProto::kAttributeFieldNumber, add_one);
   }
 
-  Status sparse(const OnnxPieces& message, const std::string& path, std::string name) {
-    if (message.empty()) return {};
+  Status add_sparse(const Site& site, const std::string& path) {
     if (places_.empty()) {
       for (std::size_t i = 0; i < message_->offsets.size(); ++i) {
         places_.emplace(document_.path(message_->first + i), message_->first + i);
       }
     }
+    // An initializer is named by its values, even in a graph that lies inside a node.
+    const std::string_view field = site.path.substr(site.path.rfind('.') + 1);
+    std::string name(field.starts_with("sparse_initializer") ? "" : site.name);
     SparseParts parts;
-    for (const auto& [field, part] :
+    for (const auto& [title, part] :
          {std::pair("values", &parts.values), {"indices", &parts.indices}}) {
-      const auto found = places_.find(path_within(path, field));
+      const auto found = places_.find(path_within(path == root_path ? "" : path, title));
       if (found == places_.end()) continue;
       document_[found->second].role = WeightRole::component;
       *part = document_[found->second];
       if (name.empty() && part == &parts.values) name = document_.name(found->second);
     }
     std::size_t wire_size = 0;
-    for (const Reader& piece : message) {
+    for (const Reader& piece : site.wire.pieces) {
       wire_size += piece.size();
       TW_TRY(add_dims(piece, parts.shape));
     }
-    return add(path.empty() ? root_path : path, name, sparse_item(parts), Encoding::sparse,
-               wire_size);
-  }
-
- private:
-  template <class Use>
-  static Status each(const OnnxPieces& message, int number, const std::string& path,
-                     const std::string& field, Use use) {
-    std::size_t index = 0;
-    for (const Reader& piece : message) {
-      TW_TRY(for_each_value(piece, static_cast<std::uint32_t>(number), [&](const Reader& value) {
-        const OnnxPieces element{value};
-        const std::string at = path_within(path, field + '[' + std::to_string(index++) + ']');
-        return use(element, at);
-      }));
-    }
-    return {};
+    return add(path, name, sparse_item(parts), Encoding::sparse, wire_size);
   }
 
   static Status add_dims(const Reader& message, Shape& shape) {
@@ -170,41 +163,7 @@ class OnnxWalk {
     });
   }
 
-  Status nodes(const OnnxPieces& message, int number, const std::string& path) {
-    using Node = onnx::NodeProto;
-    return each(message, number, path, "node", [&](auto& node, auto& node_path) {
-      const OnnxPieces outputs = values_numbered(node, Node::kOutputFieldNumber);
-      const std::string name = outputs.empty() ? "" : outputs.front().to_string();
-      const NodeKind kind =
-          last_text(node, Node::kDomainFieldNumber) == "ai.onnx.ml" ? NodeKind::classical
-          : last_text(node, Node::kOpTypeFieldNumber) == "Constant" ? NodeKind::constant
-                                                                    : NodeKind::other;
-      return each(node, Node::kAttributeFieldNumber, node_path, "attribute",
-                  [&](auto& held, auto& at) { return attribute(held, at, name, kind); });
-    });
-  }
-
-  // The search has bounded the depth of the graphs inside.
-  Status attribute(const OnnxPieces& message, const std::string& path, const std::string& name,
-                   NodeKind kind) {
-    const std::string title = last_text(message, OnnxAttribute::kNameFieldNumber);
-    if (kind == NodeKind::constant && holds_constant(title) &&
-        last_text(message, OnnxAttribute::kRefAttrNameFieldNumber).empty()) {
-      return constant(message.front(), path, name);
-    }
-    if (kind == NodeKind::classical && holds_list(message.front())) {
-      return constant(message.front(), path, name + '/' + title);
-    }
-    TW_TRY(graph(values_numbered(message, OnnxAttribute::kGFieldNumber), path + ".g"));
-    TW_TRY(each(message, OnnxAttribute::kGraphsFieldNumber, path, "graphs",
-                [&](auto& inner, auto& at) { return graph(inner, at); }));
-    TW_TRY(sparse(values_numbered(message, OnnxAttribute::kSparseTensorFieldNumber),
-                  path + ".sparse_tensor", name));
-    return each(message, OnnxAttribute::kSparseTensorsFieldNumber, path, "sparse_tensors",
-                [&](auto& tensor, auto& at) { return sparse(tensor, at, name); });
-  }
-
-  Status constant(const Reader& wire, const std::string& path, const std::string& name) {
+  Status add_constant(const Reader& wire, const std::string& path, const std::string& name) {
     message_->attribute_offsets.push_back(wire.offset());
     const auto tensor = constant_in(wire);
     if (!tensor)
@@ -219,7 +178,7 @@ class OnnxWalk {
 
   Status add(std::string_view path, const std::string& name, Item item, Encoding encoding,
              std::size_t wire_size) {
-    TW_TRY(allowance_.take_text(path.size() + name.size()));
+    TW_TRY(search_.allowance().take_text(path.size() + name.size()));
     item.info.encoding = encoding;
     item.info.wire_size = wire_size;
     item.dialect = Dialect::onnx;
@@ -229,9 +188,18 @@ class OnnxWalk {
 
   Document& document_;
   std::shared_ptr<OpenMessage> message_;
-  Allowance allowance_{message_->options.limits, message_->wire().size()};
+  Search search_{Reader(message_->wire()), message_->options.limits};
   std::map<std::string, std::size_t> places_;  // of the TensorProtos, once one is looked for
 };
+
+Status add_onnx_metadata(Document& document, const Reader& model) {
+  return for_each_value(model, onnx::ModelProto::kMetadataPropsFieldNumber,
+                        [&](const Reader& wire) {
+                          const Pieces entry(&wire, 1);
+                          document.metadata[last_text(entry, 1)] = last_text(entry, 2);
+                          return Status();
+                        });
+}
 
 bool has_field(const google::protobuf::Descriptor& type, int number, std::string_view name) {
   const auto* const field = type.FindFieldByNumber(number);
@@ -243,15 +211,15 @@ bool has_field(const google::protobuf::Descriptor& type, int number, std::string
 // As tensors are, these types are known by their fields, and not by their package.
 Status list_onnx_extras(Document& document, const std::shared_ptr<OpenMessage>& message) {
   const google::protobuf::Descriptor& type = *message->identity.type.descriptor;
-  const OnnxPieces whole{Reader(message->wire())};
-  OnnxWalk walk(document, message);
+  OnnxExtras extras(document, message);
   if (has_field(type, 1, "ir_version") && has_field(type, 7, "graph")) {
-    TW_TRY(walk.model(whole, message->path_prefix));
+    TW_TRY(extras.add_all<onnx::ModelProto>());
+    TW_TRY(add_onnx_metadata(document, Reader(message->wire())));
   } else if (has_field(type, 1, "node") && has_field(type, 5, "initializer")) {
-    TW_TRY(walk.graph(whole, message->path_prefix));
+    TW_TRY(extras.add_all<onnx::GraphProto>());
   } else if (has_field(type, 1, "values") && has_field(type, 2, "indices") &&
              has_field(type, 3, "dims")) {
-    TW_TRY(walk.sparse(whole, message->path_prefix, ""));
+    TW_TRY(extras.add_all<onnx::SparseTensorProto>());
   }
   std::ranges::sort(message->attribute_offsets);
   return {};

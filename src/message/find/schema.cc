@@ -32,7 +32,8 @@ const FieldDescriptor* label_field(const Descriptor& type) {
 
 class Planner {
  public:
-  explicit Planner(const Descriptor& root) {
+  explicit Planner(const Descriptor& root, std::span<const SoughtType> sought = {})
+      : sought_(sought) {
     list_types(root);
     mark_leading_types();
   }
@@ -40,7 +41,7 @@ class Planner {
   std::unique_ptr<const TypePlans> plans() {
     auto plans = std::make_unique<TypePlans>();
     for (Node& node : nodes_) {
-      if (node.leads) node.plan = &plans->emplace_back();
+      if (node.leads) node.plan = &plans->emplace_back(node.own);
     }
     for (const Node& node : nodes_) {
       if (node.leads) fill_plan(node);
@@ -51,9 +52,8 @@ class Planner {
  private:
   struct Node {
     const Descriptor* type;
-    const DialectRules* tensor;
-    const InferFields* infer;
-    bool leads;
+    TypePlan own{};  // its plan, without the routes
+    bool leads = false;
     std::vector<std::size_t> holders{};
     TypePlan* plan = nullptr;
   };
@@ -61,9 +61,15 @@ class Planner {
   std::size_t add_type(const Descriptor& type) {
     const auto [place, added] = index_.try_emplace(&type, nodes_.size());
     if (added) {
-      const DialectRules* tensor = recognise_tensor(type);
-      const InferFields* infer = recognise_infer_message(type);
-      nodes_.push_back({&type, tensor, infer, tensor != nullptr || infer != nullptr});
+      Node& node = nodes_.emplace_back(Node{&type});
+      if (sought_.empty()) {
+        node.own.tensor = recognise_tensor(type);
+        node.own.infer = recognise_infer_message(type);
+      }
+      for (const SoughtType& sought : sought_) {
+        if (sought.type == &type) node.own.sought = &sought;
+      }
+      node.leads = node.own.has_values();
     }
     return place->second;
   }
@@ -109,9 +115,7 @@ class Planner {
 
   void fill_plan(const Node& node) const {
     TypePlan& plan = *node.plan;
-    plan.tensor = node.tensor;
-    plan.infer = node.infer;
-    const FieldDescriptor* label = node.tensor == nullptr ? label_field(*node.type) : nullptr;
+    const FieldDescriptor* label = plan.tensor == nullptr ? label_field(*node.type) : nullptr;
     plan.labelled_by_output = label != nullptr && label->is_repeated();
 
     for (int i = 0; i < node.type->field_count(); ++i) {
@@ -139,6 +143,7 @@ class Planner {
     }
   }
 
+  std::span<const SoughtType> sought_;
   std::vector<Node> nodes_;
   std::unordered_map<const Descriptor*, std::size_t> index_;
 };
@@ -171,6 +176,11 @@ Schema::Schema(const Descriptor& type) {
     own_plans_ = Planner(type).plans();
     root_ = root_of(*own_plans_);
   }
+}
+
+Schema::Schema(const Descriptor& type, std::span<const SoughtType> sought)
+    : own_plans_(Planner(type, sought).plans()) {
+  root_ = root_of(*own_plans_);
 }
 
 }  // namespace tensorwire::detail::message

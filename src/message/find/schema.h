@@ -4,11 +4,13 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
 #include "codec/infer/datatypes.h"
 #include "codec/tensor_proto/dialect.h"
+#include "codec/wire/pieces.h"
 #include "message/descriptors.h"
 
 namespace tensorwire::detail::message {
@@ -38,17 +40,24 @@ struct Route {
   WireType key_wire_type = WireType::bytes;
 };
 
+/// A type that a search looks for in place of tensors, and which of its messages are wanted.
+struct SoughtType {
+  const Descriptor* type;
+  bool (*wants)(const Pieces& message);
+};
+
 /// What to read in a message type that can lead to a tensor. All else is skipped.
 struct TypePlan {
   const DialectRules* tensor = nullptr;  // if the type is a tensor itself
   const InferFields* infer = nullptr;    // if the type is a KServe request or response
+  const SoughtType* sought = nullptr;
   std::vector<Route> routes;
   std::uint32_t counters = 0;
   bool labelled_by_output = false;  // an ONNX node
   std::array<const Route*, 32> low_routes{};
 
   /// Whether a message of this type has values of its own, and not only in the messages it holds.
-  bool has_values() const { return tensor != nullptr || infer != nullptr; }
+  bool has_values() const { return tensor != nullptr || infer != nullptr || sought != nullptr; }
 
   const Route* route(std::uint32_t number) const {
     if (number < low_routes.size()) return low_routes[number];
@@ -65,6 +74,9 @@ class Schema {
   /// Generated types live for ever, so theirs is worked out once. Another pool may be destroyed and
   /// its addresses reused, so theirs is worked out for each call.
   explicit Schema(const Descriptor& type);
+
+  /// For a search for other types than tensors. It borrows `sought`.
+  Schema(const Descriptor& type, std::span<const SoughtType> sought);
 
   /// Null if the type can hold no tensor.
   const TypePlan* root() const { return root_; }

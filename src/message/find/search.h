@@ -20,14 +20,15 @@ class Search {
       : message_(message), depth_(depth_allowed(limits)), allowance_(limits, message.size()) {}
 
   /// Calls `visit(site)` for each TensorProto in wire order. It returns a Result<bool>: whether to
-  /// go on to the tensors nested in that one. `visit_infer(site)`, which returns a Status, is
-  /// called in the same order for each KServe message that has tensors. Errors get the site's path.
-  template <class Visit, class VisitInfer>
-  Status run(const TypePlan& type, Visit visit, VisitInfer visit_infer) {
+  /// go on to the tensors nested in that one. `visit_other(site)`, which returns a Status, is
+  /// called in the same order for each KServe message that has tensors, and for each wanted message
+  /// of a sought type. Errors get the site's path.
+  template <class Visit, class VisitOther>
+  Status run(const TypePlan& type, Visit visit, VisitOther visit_other) {
     TW_TRY(walk_message(message_, type, depth_, allowance_, lists_.emplace_back()));
     const auto visit_either = [&](const Site& site) -> Result<bool> {
       if (site.wire.rules != nullptr) return visit(site);
-      TW_TRY(visit_infer(site));
+      TW_TRY(visit_other(site));
       return false;
     };
     return visit_last_list(visit_either, nullptr);

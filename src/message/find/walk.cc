@@ -45,6 +45,9 @@ class Walker {
       if (*count != 0) TW_TRY(add_site(type, pieces, steps, at, depth_left, *count));
       if (type.routes.empty()) return {};
     }
+    if (type.sought != nullptr && type.sought->wants(pieces)) [[unlikely]] {
+      TW_TRY(add_site(type, pieces, steps, at, depth_left, 1));
+    }
     return visit_fields(type, pieces, at, depth_left);
   }
 
@@ -257,9 +260,9 @@ class Walker {
     SiteList::Span name;
     for (Record& record : std::span(records_).subspan(first_site)) {
       const DialectRules* const rules = record.type->tensor;
-      if (record.name.size != 0 || rules == nullptr) continue;
+      if (record.name.size != 0 || record.type->infer != nullptr) continue;
       // Around an ONNX tensor, attributes and graphs have names too, but only a node's is its.
-      if (rules->name_field != 0 && !type.labelled_by_output) continue;
+      if ((rules == nullptr || rules->name_field != 0) && !type.labelled_by_output) continue;
       if (name.size == 0) name = add_text(label);
       record.name = name;
       TW_TRY(spend_text(name.size, record));

@@ -12,7 +12,7 @@
 
 namespace tensorwire::detail::message {
 
-/// Where one tensor is in a message. For a KServe request or response, `wire` has no rules.
+/// Where one tensor is in a message. For a KServe message or a sought type, `wire` has no rules.
 struct Site {
   const TypePlan* type;
   WireTensor wire;
