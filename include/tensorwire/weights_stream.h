@@ -45,4 +45,8 @@ class TENSORWIRE_API WeightsStream {
   std::unique_ptr<detail::formats::DocumentStream> stream_;
 };
 
+/// Whether a folder has anything that the loaders take for a model, even a damaged or ambiguous
+/// one. A training run's folder may hold only event files, which are opened one at a time.
+TENSORWIRE_API bool holds_model(const std::filesystem::path& folder);
+
 }  // namespace tensorwire

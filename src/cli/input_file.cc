@@ -114,7 +114,7 @@ WeightsStream InputFile::open_first(const std::optional<std::string>& tag) {
     const auto model = open_weights(file_, options_);
     if (model && (find_tensor(*model, *tag) || !model->find_all(*tag).empty()))
       return std::move(stream).value();
-  } else if (!is_not_found || !stream.error().message.ends_with("name a file in it")) {
+  } else if (holds_model(file_)) {
     return std::move(stream).value();
   }
   event_files_ = std::move(events);

@@ -15,6 +15,7 @@
 #include "formats/open_source.h"
 #include "formats/protobuf/text_encoding.h"
 #include "formats/signatures.h"
+#include "tensorwire/weights_stream.h"
 
 namespace tensorwire::detail::model {
 namespace {
@@ -155,6 +156,13 @@ Result<std::string> choose_model(const std::vector<std::string>& names) {
               "it is a folder of several models; name one:", listed(models));
 }
 
+Error no_model_here(const std::string& what_to_name) {
+  return fail(ErrorCode::not_found, 0,
+              "it is a folder with no saved_model.pb, checkpoint or safetensors; name ",
+              what_to_name);
+}
+
+// Empty if the folder holds nothing like a model.
 Result<fs::path> model_in(const fs::path& folder) {
   if (const auto model = saved_model_in(folder)) return *model;
   const auto prefix = latest_prefix(folder / "checkpoint");
@@ -178,20 +186,15 @@ Result<fs::path> model_in(const fs::path& folder) {
   const auto version = std::find_if(names.rbegin(), names.rend(), [&](const std::string& name) {
     return saved_model_in(folder / name);
   });
-  return fail(ErrorCode::not_found, 0,
-              "it is a folder with no saved_model.pb, checkpoint or safetensors; name ",
-              version == names.rend()
-                  ? "a file in it"
-                  : "one that has it, such as " + printable((folder / *version).native()));
+  if (version == names.rend()) return fs::path();
+  return no_model_here("one that has it, such as " + printable((folder / *version).native()));
 }
 
-}  // namespace
-
-Result<fs::path> file_named_by(const fs::path& path) {
+Result<fs::path> file_for(const fs::path& path) {
   if (std::error_code ignored; is_directory(path, ignored)) {
     // A prefix and a folder may share a name, as `variables` does inside a SavedModel.
     auto model = model_in(path);
-    return !model && is_there(index_of(path)) ? index_of(path) : model;
+    return (!model || model->empty()) && is_there(index_of(path)) ? index_of(path) : model;
   }
   if (!is_there(path)) {
     if (is_there(index_of(path))) return index_of(path);
@@ -208,4 +211,21 @@ Result<fs::path> file_named_by(const fs::path& path) {
   return *prefix ? index_in(path.parent_path(), **prefix) : path;
 }
 
+}  // namespace
+
+Result<fs::path> file_named_by(const fs::path& path) {
+  auto file = file_for(path);
+  if (file && file->empty() && !path.empty()) return no_model_here("a file in it");
+  return file;
+}
+
 }  // namespace tensorwire::detail::model
+
+namespace tensorwire {
+
+bool holds_model(const std::filesystem::path& folder) {
+  const auto file = detail::model::file_for(folder);
+  return !file || !file->empty();
+}
+
+}  // namespace tensorwire

@@ -49,6 +49,16 @@ TEST_F(Sources, AUsersFunctionIsAskedForLittleMoreThanIsRead) {
   }
 }
 
+TEST_F(Sources, AFolderHoldsAModelEvenIfItIsAmbiguous) {
+  folder_.write("events.out.tfevents.1", "");
+  EXPECT_FALSE(holds_model(folder_ / ""));
+  saved("a.npz", small_model());
+  EXPECT_TRUE(holds_model(folder_ / ""));
+  saved("b.npz", small_model());
+  EXPECT_TRUE(holds_model(folder_ / ""));
+  EXPECT_TRUE(refused(open_weights(folder_ / ""), ErrorCode::not_found, "several models"));
+}
+
 TEST_F(Sources, AUsersErrorComesBackWithItsMembers) {
   const auto read = [](std::size_t, std::span<std::byte>) -> Result<void> {
     return Error{

@@ -57,7 +57,7 @@ class RecordStream final : public DocumentStream {
   // still read.
   Result<bool> add_next(Document& document) {
     const auto record = is_unfinished_ ? std::optional<Bytes>() : reader_.next();
-    if (!record && is_still_being_written(record.error())) {
+    if (!record && is_still_being_written()) {
       is_unfinished_ = true;
       document.weights_fault = record.error();
       document.notes.push_back("note: " + printable(label_) + " ends inside record " +
@@ -100,9 +100,8 @@ class RecordStream final : public DocumentStream {
 
   // TensorBoard's files are read while training appends to them. Any other file that is cut has
   // lost records.
-  bool is_still_being_written(const Error& error) const {
-    return usual_type_ && usual_type_->name == event_type && error.code == ErrorCode::malformed &&
-           error.message.find("found the end of the file") != std::string::npos;
+  bool is_still_being_written() {
+    return usual_type_ && usual_type_->name == event_type && ends_inside_record(reader_);
   }
 
   void strike_matched_patterns(const Document& document, std::size_t first) {

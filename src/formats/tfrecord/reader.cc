@@ -19,6 +19,7 @@ class RecordParser {
       : source_(std::move(source)), name_(std::move(name)), options_(options) {}
 
   Compression compression() const { return source_.compression(); }
+  bool is_cut() const { return is_cut_; }
 
   Result<std::optional<Bytes>> next() {
     lent_ = at_;
@@ -158,7 +159,8 @@ class RecordParser {
 
   [[gnu::noinline]] bool hold_header() {
     if (!succeeds(read_up_to(record_header_size, false)) || held() == 0) return false;
-    return held() >= record_header_size ||
+    is_cut_ = held() < record_header_size;
+    return !is_cut_ ||
            succeeds(fail(ErrorCode::malformed, 0, "expected a header of ", record_header_size,
                          " bytes, found the end of the file after ", held()));
   }
@@ -166,6 +168,7 @@ class RecordParser {
   [[gnu::noinline]] Status hold_data(std::size_t size) {
     const std::size_t whole = saturating_add(size, record_framing_size);
     const auto cut_after = [&](std::size_t found) {
+      is_cut_ = true;
       return fail(ErrorCode::malformed, 0, "expected ", size,
                   " bytes of data and a checksum, found the end of the file after ",
                   found - std::min(found, record_header_size));
@@ -235,6 +238,7 @@ class RecordParser {
   RecordReadOptions options_;
   simd::Crc32c crc32c_ = simd::active().crc32c;
   std::optional<Error> failure_;
+  bool is_cut_ = false;
   std::size_t number_ = 0;  // of the next record
   std::size_t offset_ = 0;
 
@@ -252,6 +256,8 @@ struct RecordAccess {
   }
   static RecordParser& parser(RecordReader& reader) { return *reader.parser_; }
 };
+
+bool ends_inside_record(RecordReader& reader) { return RecordAccess::parser(reader).is_cut(); }
 
 void read_chunk(RecordReader& reader, RecordShare share, bool may_wait, RecordChunk& chunk) {
   RecordAccess::parser(reader).next_chunk(share, may_wait, chunk);

@@ -19,6 +19,9 @@ std::optional<Compression> sniff_records(Bytes head);
 Result<RecordReader> open_records(File file, Bytes head, std::string name,
                                   const RecordReadOptions& options = {});
 
+/// Whether the reader's error is that the file ends inside a record.
+bool ends_inside_record(RecordReader& reader);
+
 /// Records in memory of their own, which can be handed from one thread to another.
 struct RecordChunk {
   Memory memory;
