@@ -1,10 +1,6 @@
 // One tensor of a 2 GiB model is changed, beside `cp` of that model. The files are in a folder that
 // memory backs, so there is no disk to wait for.
 
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <fstream>
 
@@ -12,6 +8,8 @@
 #include "race.h"
 #include "support/files.h"
 #include "tensorwire/weights.h"
+#include "weights/floor.h"
+#include "weights/program.h"
 
 namespace tensorwire::bench {
 namespace {
@@ -51,16 +49,6 @@ void write_onnx_model(const fs::path& path, const NamedTensors& model) {
   }
 }
 
-void run_cp(std::string from, std::string to) {
-  std::string program = "cp";
-  std::string recursive = "-rT";
-  char* const words[] = {program.data(), recursive.data(), from.data(), to.data(), nullptr};
-  pid_t child = 0;
-  int status = 1;
-  if (posix_spawnp(&child, "cp", nullptr, nullptr, words, environ) == 0) waitpid(child, &status, 0);
-  require(status == 0, "cp failed");
-}
-
 void race_updating(Race& race, const std::string& format) {
   const test::ScratchFolder folder("/dev/shm");
   const std::string name = "model." + format;
@@ -90,17 +78,14 @@ void race_updating(Race& race, const std::string& format) {
     const Tensor expected = layer_of(value);
     require(std::ranges::equal(found.bytes(), expected.bytes()), "other values");
   };
-  const auto now = []() -> Nanoseconds {
-    return std::chrono::steady_clock::now().time_since_epoch();
-  };
   race.record("extra bytes", peak_memory(update));
   race.record("64 MiB", 64 << 20);
   clear();
   race.expect_within("ours", 1.3, "cp");
   race.expect_within("extra bytes", 1, "64 MiB");
-  race.run(
-      {{"ours", update, [&] { has("layer_100", 2), has("layer_99", 1); }, clear, now},
-       {"cp", [&](std::size_t) { run_cp(in, out); }, [&] { has("layer_100", 1); }, clear, now}});
+  race.run({{"ours", update, [&] { has("layer_100", 2), has("layer_99", 1); }, clear, wall_time},
+            {"cp", [&](std::size_t) { run_program({"cp", "-rT", in, out}); },
+             [&] { has("layer_100", 1); }, clear, wall_time}});
 }
 
 [[maybe_unused]] const bool has_update_rows = [] {
