@@ -1,9 +1,12 @@
-"""Has TensorFlow write the sample files beside this script, and what the examples should print."""
+"""Has TensorFlow and onnx write the samples beside this script, and what the examples print."""
 
+import shutil
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import tensorflow as tf  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 
@@ -107,12 +110,50 @@ def write_keras_model(random: np.random.Generator) -> None:
     (FOLDER / "keras_output.pb").write_bytes(serialized(model(features).numpy()))
 
 
+def write_onnx_model() -> None:
+    helper = onnx.helper
+    weights = {
+        "head.weight": np.linspace(-1, 1, 18, dtype=np.float32).reshape(6, 3),
+        "head.bias": np.array([0.5, 0, -0.5], np.float32),
+    }
+    graph = helper.make_graph(
+        [helper.make_node("Gemm", ["features", *weights], ["scores"])],
+        "classifier",
+        [helper.make_tensor_value_info("features", onnx.TensorProto.FLOAT, ["batch", 6])],
+        [helper.make_tensor_value_info("scores", onnx.TensorProto.FLOAT, ["batch", 3])],
+        [onnx.numpy_helper.from_array(array, name) for name, array in weights.items()],
+    )
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
+    onnx.save(model, FOLDER / "model.onnx")
+
+
+def write_training_files() -> None:
+    with tf.io.TFRecordWriter(str(FOLDER / "train.tfrecord")) as records:
+        for label, pixels in enumerate([[0.5, 1], [0, 0.25, 1], [1, 1, 0.75]]):
+            example = tf.train.Example()
+            example.features.feature["label"].int64_list.value.append(label)
+            example.features.feature["pixels"].float_list.value.extend(pixels)
+            records.write(example.SerializeToString(deterministic=True))
+
+    with tempfile.TemporaryDirectory() as folder:
+        writer = tf.summary.create_file_writer(folder)
+        with writer.as_default():
+            for step, loss in {0: 2.5, 10: 1.25, 20: 0.5, 30: 0.125}.items():
+                tf.summary.scalar("loss", loss, step=step)
+        writer.close()
+        # The writer's own name for the file holds the name of the machine.
+        (FOLDER / "logs").mkdir(exist_ok=True)
+        shutil.copyfile(next(Path(folder).iterdir()), FOLDER / "logs/events.out.tfevents.1.host")
+
+
 def main() -> None:
     random = np.random.default_rng(1)
     write_demo_tensors(random)
     write_frozen_graph(random)
     write_requests(random)
     write_keras_model(random)
+    write_onnx_model()
+    write_training_files()
 
 
 if __name__ == "__main__":

@@ -22,3 +22,9 @@ foreach(corpus StreamCorpus LargeDefaultsCorpus)
   add_test(NAME cli.${corpus} COMMAND cli_tests --gtest_filter=${corpus}.*)
   set_tests_properties(cli.${corpus} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED" LABELS exhaustive)
 endforeach()
+
+find_package(Python3 3.11 QUIET COMPONENTS Interpreter)
+if(Python3_FOUND)
+  add_test(NAME cli.manual COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/test_manual.py
+    $<TARGET_FILE:tensorwire_cli>)
+endif()
