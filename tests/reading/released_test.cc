@@ -48,7 +48,7 @@ TEST(ReleasedModels, CheckpointsAndShardsStillLoadAndMap) {
     EXPECT_EQ(identities(load_weights(released(name, "a0e7edc")).value()), expected) << name;
     EXPECT_EQ(identities(map_weights(released(name, "a0e7edc")).value()), expected) << name;
   }
-  EXPECT_EQ(load_weights(released("shards", "a0e7edc"))->metadata.at("epoch"), "7");
+  EXPECT_EQ(load_weights(released("shards", "a0e7edc")).value().metadata.at("epoch"), "7");
 }
 
 TEST(ReleasedModels, UpdatedOnesStillHoldTheirNewWeights) {
@@ -72,8 +72,9 @@ TEST(ReleasedRecords, StillHoldTheirSequences) {
   ExampleBatch batch;
   ASSERT_TRUE(reader.value().next(batch).value());
   for (const char* name : {"int64", "float32"}) {
+    const Tensor expected = original(name);
     EXPECT_EQ(batch.values.find(name)->shape(), (Shape{1, 2, 3, 4})) << name;
-    EXPECT_EQ(element_bytes(*batch.values.find(name)), element_bytes(original(name))) << name;
+    EXPECT_EQ(element_bytes(*batch.values.find(name)), element_bytes(expected)) << name;
   }
 }
 
