@@ -65,16 +65,20 @@ class IntegerKernel : public KernelTest {
            same_bytes(out, expected.data(), out_size) && out_.untouched_outside();
   }
 
+  /// Each checks the conversions to the float formats that are numbered `targets`.
+  void check_rounding(std::initializer_list<std::size_t> targets);
+  void check_against_scalar(std::initializer_list<std::size_t> targets);
+
   Placement in_{1200};
   Placement out_{1200};
 };
 
-TEST_P(IntegerKernel, RoundsEachIntegerOnceAndSaysIfItDid) {
+void IntegerKernel::check_rounding(std::initializer_list<std::size_t> targets) {
   constexpr std::size_t step = 32;
   for (std::size_t from = 0; from < simd::integer_format_count; ++from) {
     const ByteVector in = many_integers(from);
     const std::size_t size = integer_size(from);
-    for (std::size_t to = 0; to < simd::float_format_count; ++to) {
+    for (const std::size_t to : targets) {
       for (std::size_t first = 0; first < in.size(); first += step * size) {
         std::array<std::byte, step * 8> out{};
         const bool held =
@@ -94,6 +98,10 @@ TEST_P(IntegerKernel, RoundsEachIntegerOnceAndSaysIfItDid) {
     }
   }
 }
+
+// float16 has tests of its own, because the emulated Ice Lake rounds its ties wrongly.
+TEST_P(IntegerKernel, RoundsEachIntegerOnceAndSaysIfItDid) { check_rounding({1, 2, 3}); }
+TEST_P(IntegerKernel, RoundsEachIntegerOnceToFloat16) { check_rounding({0}); }
 
 TEST_P(IntegerKernel, ResizesEveryValueAndChecksItsRange) {
   constexpr std::size_t step = 64;
@@ -124,20 +132,22 @@ TEST_P(IntegerKernel, ResizesEveryValueAndChecksItsRange) {
 }
 
 // All values are small but one, so that the verdict depends on that one, wherever it lies.
-TEST_P(IntegerKernel, MatchesScalarAtEveryCountAndAlignment) {
+void IntegerKernel::check_against_scalar(std::initializer_list<std::size_t> targets) {
   for (std::size_t from = 0; from < simd::integer_format_count; ++from) {
     const std::size_t size = integer_size(from);
     for (std::size_t count = 0; count < 140; ++count) {
       ByteVector input = random_integers(from, count, 5);
       if (count != 0)
         std::ranges::copy(random_integers(from, 1, 8 * size), &input[random() % count * size]);
-      for (std::size_t to = 0; to < 4; ++to) {
+      for (const std::size_t to : targets) {
         ASSERT_TRUE(matches_scalar(input, count * float_sizes[to],
                                    [&](const auto& set, auto in, auto out) {
                                      return set.to_floats[simd::float_format_count + from][to](
                                          in, count, out);
                                    }))
             << from << " to float " << to << ", " << count << " values";
+      }
+      for (std::size_t to = 0; to < 4; ++to) {
         ASSERT_TRUE(matches_scalar(input, count << to,
                                    [&](const auto& set, auto in, auto out) {
                                      return set.resize_integers[from][to](
@@ -148,6 +158,9 @@ TEST_P(IntegerKernel, MatchesScalarAtEveryCountAndAlignment) {
     }
   }
 }
+
+TEST_P(IntegerKernel, MatchesScalarAtEveryCountAndAlignment) { check_against_scalar({1, 2, 3}); }
+TEST_P(IntegerKernel, MatchesScalarToFloat16) { check_against_scalar({0}); }
 
 TEST_P(IntegerKernel, WidensFloat8AsScalarDoesAtEveryCount) {
   for (std::size_t count = 0; count < 300; ++count) {
