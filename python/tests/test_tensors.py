@@ -73,6 +73,10 @@ def test_round_trips_with_onnx(onnx, array, encoding):
         tw.encode(array, dialect="onnx", encoding=encoding, name="w")
     )
     assert ours.name == "w"
+    # onnx cannot read a 2-bit scalar, even its own, so that is read as a vector.
+    if array.dtype.name.endswith("int2") and array.ndim == 0:
+        ours.dims.append(1)
+        array = array.reshape(1)
     assert_same(onnx.numpy_helper.to_array(ours), array)
 
 
