@@ -68,7 +68,7 @@ Status each_value(const Pieces& message, int number, Use use) {
 }
 
 std::string last_text(const Pieces& message, int number) {
-  Reader last;
+  Reader last{};
   static_cast<void>(each_value(message, number, [&](const Reader& value) {
     last = value;
     return Status();
