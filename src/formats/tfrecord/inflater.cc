@@ -105,6 +105,7 @@ class Inflater::Stream {
     // After a fault, ISA-L's counts of what is left are wrong, so its pointers are used.
     const std::size_t used = distance_within(start, data_.next_in, in.size());
     const std::uint32_t size = distance_within(pointer_to(out), data_.next_out, out.size());
+    remember(in.first(used));
     in = in.subspan(used);
     size_ += size;
     if (wrapper_ == Wrapper::gzip) checksum_ = crc32_gzip_refl(checksum_, pointer_to(out), size);
@@ -117,20 +118,27 @@ class Inflater::Stream {
     } else if (status != ISAL_DECOMP_OK) {
       fault_ = "invalid block type, lengths or codes";
     } else if (data_.block_state == ISAL_BLOCK_FINISH) {
-      end_data();
+      end_data(distance_within(data_.next_in, start, last_input_.size()));
     } else if (size == 0 && used == 0 && !in.empty()) {
       fault_ = "it cannot be decoded further";
     }
     return size;
   }
 
-  // ISA-L reads up to 8 bytes ahead, so the trailer starts among the bits that it holds.
-  void end_data() {
+  void remember(Bytes used) {
+    const std::size_t count = std::min(used.size(), last_input_.size());
+    std::shift_left(last_input_.begin(), last_input_.end(), static_cast<std::ptrdiff_t>(count));
+    std::ranges::copy(used.last(count), last_input_.end() - count);
+  }
+
+  // ISA-L reads up to 8 bytes ahead, so the trailer starts in input that it has taken. Older
+  // versions still hold those bytes as bits. Newer ones move their pointer back, even by
+  // `before_start` bytes into the input of an earlier call.
+  void end_data(std::size_t before_start) {
     part_ = wrapper_ == Wrapper::none ? Part::end : Part::trailer;
     if (part_ == Part::end) return;
-    const auto bit_count = static_cast<std::size_t>(std::max(data_.read_in_length, 0));
-    const std::uint64_t bits = data_.read_in >> bit_count % 8;
-    Bytes ahead = std::as_bytes(std::span(&bits, 1)).first(bit_count / 8);
+    const auto held = static_cast<std::size_t>(std::max(data_.read_in_length, 0)) / 8;
+    Bytes ahead = Bytes(last_input_).last(std::min(held + before_start, last_input_.size()));
     read_trailer(ahead);
     if (!ahead.empty() && fault_ == nullptr) fault_ = bytes_follow;
   }
@@ -167,6 +175,7 @@ class Inflater::Stream {
   const char* fault_ = nullptr;
   std::uint32_t checksum_ = 0;
   std::uint32_t size_ = 0;  // modulo 2^32, as gzip stores it
+  std::array<std::byte, 8> last_input_{};
   std::array<std::uint32_t, 2> trailer_{};
   std::size_t trailer_size_ = 0;
   z_stream header_{};
