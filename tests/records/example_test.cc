@@ -8,6 +8,13 @@
 #include "support/guarded_buffer.h"
 #include "support/mutation.h"
 
+// ThreadSanitizer has an operator new that cannot be replaced.
+#if defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define HAS_FIXED_OPERATOR_NEW
+#endif
+#endif
+
 namespace tensorwire::test {
 namespace {
 
@@ -58,6 +65,9 @@ TEST(Examples, NoneGiveEmptyTensors) {
 }
 
 TEST(Examples, AReusedBatchAllocatesNothing) {
+#ifdef HAS_FIXED_OPERATOR_NEW
+  GTEST_SKIP() << "allocations cannot be counted";
+#endif
   const ExampleParser parser = ExampleParser::create(four_features()).value();
   std::vector<std::string> examples = three_examples;
   examples.push_back(three_examples[0] + three_examples[2]);  // which is not the usual layout
@@ -245,6 +255,7 @@ TEST(EncodeExample, RefusesWhatAnExampleCannotHold) {
 }  // namespace
 }  // namespace tensorwire::test
 
+#ifndef HAS_FIXED_OPERATOR_NEW
 // A tensor's own memory does not come from here, so its address is watched too.
 [[gnu::noinline]] void* operator new(std::size_t size) {
   ++tensorwire::test::allocations;
@@ -258,3 +269,4 @@ TEST(EncodeExample, RefusesWhatAnExampleCannotHold) {
 [[gnu::noinline]] void operator delete(void* memory, std::size_t /*size*/) noexcept {
   std::free(memory);
 }
+#endif
