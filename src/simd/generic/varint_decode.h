@@ -211,7 +211,8 @@ TENSORWIRE_INLINE Progress decode_whole_blocks(const std::byte* in, std::size_t 
   };
   run(decode_blocks<T, Fitting>, size);
   if constexpr (sizeof(T) >= 4) {
-    constexpr std::size_t most_sparse = 16;
+    // With more varints in a block, listing them is a quarter faster on Zen 3.
+    constexpr std::size_t most_sparse = 8;
     if (size - done.bytes < block_size) return done;
     // A little more than the varints of a recent block.
     std::size_t usual = count_ones(~continuation_bits(in + done.bytes)) + 1;
