@@ -93,8 +93,17 @@ class BlockReader {
         whole.push_back(run);
       }
     }
-    return run_tasks(whole.size(), how_.threads,
-                     [&](std::size_t task) { return read_run(whole[task], 1); });
+    // Threads that take turns in one part of a file spoil the system's read-ahead. So a task is one
+    // thread's share of the runs that are left, and only the last tasks are short.
+    std::vector<std::span<const Run>> tasks;
+    for (std::span<const Run> left = whole; !left.empty();
+         left = left.subspan(tasks.back().size())) {
+      tasks.push_back(left.first(std::max<std::size_t>(left.size() / how_.threads, 1)));
+    }
+    return run_tasks(tasks.size(), how_.threads, [&](std::size_t task) -> Status {
+      for (const Run& run : tasks[task]) TW_TRY(read_run(run, 1));
+      return {};
+    });
   }
 
  private:
