@@ -24,7 +24,8 @@ struct InferClientOptions {
 };
 
 /// Calls inference.GRPCInferenceService, the KServe v2 service of servers such as Triton and
-/// MLServer. Threads may share one client. Each call leaves its result empty, or false, on a failure.
+/// MLServer. Threads may share one client. Each call leaves its result empty, or false, on a
+/// failure.
 class TENSORWIRE_API InferClient {
  public:
   explicit InferClient(std::shared_ptr<grpc::ChannelInterface> channel,

@@ -108,18 +108,23 @@ class OnnxExtras {
  private:
   Status add_attributes(const Site& node, const std::string& node_path) {
     const bool classical = is_classical(node.wire.pieces);
+    std::optional<std::string> output;
+    TW_TRY(
+        each_value(node.wire.pieces, onnx::NodeProto::kOutputFieldNumber, [&](const Reader& text) {
+          if (!output) output = text.to_string();
+          return Status();
+        }));
+    const std::string name = output.value_or("");
     std::size_t count = 0;
     const auto add_one = [&](const Reader& wire) -> Status {
       const std::string path = node_path + ".attribute[" + std::to_string(count++) + ']';
       const Pieces attribute(&wire, 1);
       const std::string title = last_text(attribute, OnnxAttribute::kNameFieldNumber);
       if (classical) {
-        return holds_list(wire) ? add_constant(wire, path, std::string(node.name) + '/' + title)
-                                : Status();
+        return holds_list(wire) ? add_constant(wire, path, name + '/' + title) : Status();
       }
       const bool is_own = last_text(attribute, OnnxAttribute::kRefAttrNameFieldNumber).empty();
-      return is_own && holds_constant(title) ? add_constant(wire, path, std::string(node.name))
-                                             : Status();
+      return is_own && holds_constant(title) ? add_constant(wire, path, name) : Status();
     };
     return each_value(node.wire.pieces, onnx::NodeProto::kAttributeFieldNumber, add_one);
   }
