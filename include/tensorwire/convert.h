@@ -1,8 +1,8 @@
 #pragma once
 
-#include "tensorwire/options.h"
-#include "tensorwire/source.h"
 #include "tensorwire/tensor.h"
+#include "tensorwire/types/options.h"
+#include "tensorwire/types/source.h"
 
 namespace tensorwire {
 

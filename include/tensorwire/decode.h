@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <string>
 
-#include "tensorwire/destination.h"
-#include "tensorwire/input.h"
-#include "tensorwire/options.h"
 #include "tensorwire/tensor.h"
+#include "tensorwire/types/destination.h"
+#include "tensorwire/types/input.h"
+#include "tensorwire/types/options.h"
 
 // Each function reads one serialized TensorProto, never past its end, and keeps nothing of it
 // (but view, which points into it). Bad input gives an Error with the offset of the fault.
@@ -56,8 +56,8 @@ TENSORWIRE_API Result<Shape> decode_to(const Input& wire, const Destination& out
                                        const DecodeOptions& options);
 }
 
-/// Decodes into any other destination that tensorwire/destination.h lists, and gives the tensor's
-/// shape. Elements past the tensor's are never touched.
+/// Decodes into any other destination that tensorwire/types/destination.h lists, and gives the
+/// tensor's shape. Elements past the tensor's are never touched.
 template <detail::IsDestination D>
   requires(!std::same_as<D, Tensor&>)
 Result<Shape> decode_into(Input wire, D&& out,

@@ -9,10 +9,10 @@
 #include <utility>
 
 #include "tensorwire/convert.h"
-#include "tensorwire/options.h"
-#include "tensorwire/parts.h"
-#include "tensorwire/shared_tensor.h"
-#include "tensorwire/source.h"
+#include "tensorwire/types/options.h"
+#include "tensorwire/types/parts.h"
+#include "tensorwire/types/shared_tensor.h"
+#include "tensorwire/types/source.h"
 
 // Each function writes one TensorProto. Unpadded raw and typed output is byte for byte what
 // protobuf writes. A message of 2 GiB or more is refused, since protobuf cannot read it.

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-#include "tensorwire/export.h"
+#include "tensorwire/detail/export.h"
 
 namespace tensorwire {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "tensorwire/named_tensors.h"
-#include "tensorwire/options.h"
+#include "tensorwire/types/options.h"
 
 // tf.train.Example and SequenceExample, to and from tensors. They are read by protobuf's rules,
 // also where TensorFlow's own parser drops values or refuses a legal message.

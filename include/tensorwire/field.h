@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "tensorwire/destination.h"
 #include "tensorwire/tensorwire.h"
+#include "tensorwire/types/destination.h"
 
 // Number fields of any message, generated or dynamic, as tensors. The values are those that
 // protobuf's parse would give; fields off the path are skipped unread.

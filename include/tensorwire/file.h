@@ -2,9 +2,9 @@
 
 #include <filesystem>
 
-#include "tensorwire/options.h"
-#include "tensorwire/shared_tensor.h"
-#include "tensorwire/source.h"
+#include "tensorwire/types/options.h"
+#include "tensorwire/types/shared_tensor.h"
+#include "tensorwire/types/source.h"
 
 // Files that hold one tensor: a serialized TensorProto, or NumPy's .npy. Readers tell the two apart
 // by their content; save writes .npy when the path ends in ".npy", in any letter case.

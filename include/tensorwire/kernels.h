@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tensorwire/export.h"
+#include "tensorwire/detail/export.h"
 
 namespace tensorwire {
 

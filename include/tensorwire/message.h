@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "tensorwire/tensor_ref.h"
-#include "tensorwire/tensor_set.h"
 #include "tensorwire/tensorwire.h"
+#include "tensorwire/types/tensor_ref.h"
+#include "tensorwire/types/tensor_set.h"
 
 // Tensors inside the caller's own message types, generated or dynamic. A tensor message is known by
 // its fields, not its package, and they decide the dialect whatever the options say.

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "tensorwire/convert.h"
-#include "tensorwire/shared_tensor.h"
+#include "tensorwire/types/shared_tensor.h"
 
 namespace tensorwire {
 namespace detail::core {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "tensorwire/decode.h"
-#include "tensorwire/source.h"
+#include "tensorwire/types/source.h"
 
 // NumPy's .npy format in memory; load, map_file and save handle it in files.
 namespace tensorwire {

@@ -6,8 +6,8 @@
 #include <span>
 
 #include "tensorwire/encode.h"
-#include "tensorwire/input.h"
 #include "tensorwire/result.h"
+#include "tensorwire/types/input.h"
 
 // The varints of one packed field, without its tag and length: for code that does its own framing,
 // as with protozero. They are the values of an int32, int64, uint32, uint64, bool or enum field.

@@ -13,8 +13,8 @@
 #include <vector>
 
 #include "tensorwire/example.h"
-#include "tensorwire/input.h"
 #include "tensorwire/result.h"
+#include "tensorwire/types/input.h"
 
 // TFRecord files, as a stream of records with checksums, or as batches of Examples.
 // Link tensorwire::records.

@@ -5,7 +5,7 @@
 #include <optional>
 #include <variant>
 
-#include "tensorwire/source.h"
+#include "tensorwire/types/source.h"
 
 // These read a tensor of any dtype that has values, at any alignment, and allocate nothing.
 namespace tensorwire {

@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "tensorwire/tensor_view.h"
+#include "tensorwire/types/tensor_view.h"
 
 namespace tensorwire {
 namespace detail {
@@ -108,5 +108,12 @@ class TENSORWIRE_API Tensor : public detail::OwnedView {
 
   detail::Memory memory_;
 };
+
+/// Gives the memory that the library keeps for reuse back to the system. A loop that frees and
+/// makes large tensors leaves up to 32 MiB there, and a busy service its `max_bytes_kept` more.
+///
+/// Tensors that are alive are not affected, and neither is the block that a TensorSet or a response
+/// holds for its next call. Any thread may call it at any time, in the child of a fork too.
+TENSORWIRE_API void release_memory() noexcept;
 
 }  // namespace tensorwire

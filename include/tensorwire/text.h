@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "tensorwire/export.h"
+#include "tensorwire/detail/export.h"
 
 // Names and strings from a file may hold anything, such as a terminal's escape sequences. These
 // functions make them safe to print. An Error's message has been escaped already.

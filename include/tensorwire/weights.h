@@ -171,7 +171,7 @@ class TENSORWIRE_API Weights {
   /// An aligned copy of a tensor, or of part of it. A range or a row outside the shape is an error.
   Result<Tensor> read(std::string_view name, const ReadOptions& options = {}) const;
 
-  /// As read, into any destination that tensorwire/destination.h lists; gives the shape read.
+  /// As read, into any destination that tensorwire/types/destination.h lists; gives the shape read.
   template <detail::IsDestination D>
   Result<Shape> read_into(std::string_view name, D&& out, const ReadOptions& options = {}) const {
     return read_to(find(name), detail::destination_of(out), options);

@@ -1,4 +1,4 @@
-#include "tensorwire/dtype.h"
+#include "tensorwire/types/dtype.h"
 
 #include "core/dtype_traits.h"
 

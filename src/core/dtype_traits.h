@@ -5,7 +5,7 @@
 #include <iterator>
 #include <string_view>
 
-#include "tensorwire/dtype.h"
+#include "tensorwire/types/dtype.h"
 
 namespace tensorwire::detail::core {
 

@@ -14,7 +14,7 @@
 
 #include "core/page_pool.h"
 #include "core/status.h"
-#include "tensorwire/memory.h"
+#include "tensorwire/tensor.h"
 
 namespace tensorwire::detail::core {
 namespace {

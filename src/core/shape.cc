@@ -1,4 +1,4 @@
-#include "tensorwire/shape.h"
+#include "tensorwire/types/shape.h"
 
 #include <bit>
 

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "core/layers.h"
-#include "tensorwire/dtype.h"
 #include "tensorwire/result.h"
-#include "tensorwire/shape.h"
+#include "tensorwire/types/dtype.h"
+#include "tensorwire/types/shape.h"
 
 /// Returns the error of a Result from the enclosing function.
 #define TW_TRY(expression)                                        \

@@ -6,7 +6,7 @@
 
 #include "core/memory.h"
 #include "core/status.h"
-#include "tensorwire/shared_tensor.h"
+#include "tensorwire/types/shared_tensor.h"
 
 namespace tensorwire::detail::core {
 

@@ -1,4 +1,4 @@
-#include "tensorwire/tensor_view.h"
+#include "tensorwire/types/tensor_view.h"
 
 #include <algorithm>
 

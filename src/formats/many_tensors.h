@@ -13,7 +13,7 @@
 #include "core/status.h"
 #include "core/text.h"
 #include "io/replace_file.h"
-#include "tensorwire/shared_tensor.h"
+#include "tensorwire/types/shared_tensor.h"
 
 // What the formats of many tensors have in common.
 namespace tensorwire::detail::formats {

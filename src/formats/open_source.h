@@ -4,7 +4,7 @@
 
 #include "io/byte_source.h"
 #include "io/stream_contents.h"
-#include "tensorwire/options.h"
+#include "tensorwire/types/options.h"
 
 namespace tensorwire::detail::formats {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "core/status.h"
-#include "tensorwire/input.h"
+#include "tensorwire/types/input.h"
 
 // What a file is, as far as its first and last bytes tell. Protobuf has no signature, and can start
 // as anything else does, so these are guesses for a file that is no good message.

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "core/status.h"
-#include "tensorwire/input.h"
+#include "tensorwire/types/input.h"
 
 namespace tensorwire::detail::io {
 

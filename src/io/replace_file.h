@@ -7,7 +7,7 @@
 #include "core/status.h"
 #include "io/byte_source.h"
 #include "tensorwire/file.h"
-#include "tensorwire/input.h"
+#include "tensorwire/types/input.h"
 
 namespace tensorwire::detail::io {
 

@@ -3,7 +3,7 @@
 #include <charconv>
 
 #include "codec/requests/received.h"
-#include "tensorwire/tensor_set.h"
+#include "tensorwire/types/tensor_set.h"
 
 namespace tensorwire {
 namespace detail::message {

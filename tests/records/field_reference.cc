@@ -9,7 +9,7 @@
 #include "support/outcome.h"
 #include "support/slices.h"
 #include "tensorwire/field.h"
-#include "tensorwire/tensor_set.h"
+#include "tensorwire/types/tensor_set.h"
 
 namespace tensorwire::test {
 namespace {

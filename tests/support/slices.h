@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tensorwire/input.h"
+#include "tensorwire/types/input.h"
 
 namespace tensorwire::test {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "tensorwire/destination.h"
+#include "tensorwire/types/destination.h"
 
 // Makes Eigen's matrices, arrays, maps and blocks destinations.
 namespace tensorwire::detail {

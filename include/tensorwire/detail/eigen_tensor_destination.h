@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <unsupported/Eigen/CXX11/Tensor>
 
-#include "tensorwire/destination.h"
+#include "tensorwire/types/destination.h"
 
 // Makes Eigen's tensors, and maps of them, destinations.
 namespace tensorwire::detail {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "tensorwire/dtype.h"
-#include "tensorwire/shape.h"
+#include "tensorwire/types/dtype.h"
+#include "tensorwire/types/shape.h"
 
 // What a server says of its models, in either protocol.
 namespace tensorwire {

@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "tensorwire/named_tensors.h"
-#include "tensorwire/tensor_ref.h"
+#include "tensorwire/types/tensor_ref.h"
 
 // What the services of both protocols share.
 namespace tensorwire {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "tensorwire/options.h"
+#include "tensorwire/tensorwire.h"
 
 namespace tensorwire::cli {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tensorwire/tensor_view.h"
+#include "tensorwire/tensor.h"
 
 namespace tensorwire::cli {
 

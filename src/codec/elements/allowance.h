@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 #include "core/status.h"
-#include "tensorwire/options.h"
+#include "tensorwire/types/options.h"
 
 namespace tensorwire::detail::codec {
 

@@ -6,7 +6,7 @@
 
 #include "codec/elements/conversion/underflow.h"
 #include "core/status.h"
-#include "tensorwire/options.h"
+#include "tensorwire/types/options.h"
 
 namespace tensorwire::detail::codec {
 

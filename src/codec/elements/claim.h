@@ -5,7 +5,7 @@
 
 #include "codec/elements/scatter.h"
 #include "core/tensor_access.h"
-#include "tensorwire/destination.h"
+#include "tensorwire/types/destination.h"
 
 namespace tensorwire::detail::codec {
 

@@ -3,8 +3,8 @@
 #include <cstddef>
 
 #include "core/status.h"
-#include "tensorwire/input.h"
-#include "tensorwire/shape.h"
+#include "tensorwire/types/input.h"
+#include "tensorwire/types/shape.h"
 
 namespace tensorwire::detail::codec {
 

@@ -7,7 +7,7 @@
 #include "codec/elements/coding.h"
 #include "codec/elements/scatter.h"
 #include "io/byte_source.h"
-#include "tensorwire/shared_tensor.h"
+#include "tensorwire/types/shared_tensor.h"
 
 namespace tensorwire::detail::codec {
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 
 #include "core/status.h"
-#include "tensorwire/input.h"
+#include "tensorwire/types/input.h"
 
 // Bools, and 4-bit and 2-bit elements. In memory each takes a byte, sign-extended if it is signed.
 namespace tensorwire::detail::codec {

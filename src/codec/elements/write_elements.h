@@ -5,7 +5,7 @@
 #include "codec/elements/cast.h"
 #include "codec/elements/coding.h"
 #include "core/status.h"
-#include "tensorwire/tensor_view.h"
+#include "tensorwire/types/tensor_view.h"
 
 // The mirror of a stored array, for files that are written as a stream.
 namespace tensorwire::detail::codec {

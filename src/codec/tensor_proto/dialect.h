@@ -7,7 +7,7 @@
 
 #include "codec/wire/field.h"
 #include "core/dtype_traits.h"
-#include "tensorwire/options.h"
+#include "tensorwire/types/options.h"
 
 // Everything that tells one TensorProto from another. The pipelines read these tables, and never
 // ask which dialect they are running.

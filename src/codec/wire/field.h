@@ -6,7 +6,7 @@
 #include <string>
 
 #include "codec/wire/reader.h"
-#include "tensorwire/options.h"
+#include "tensorwire/types/options.h"
 
 namespace tensorwire::detail::codec {
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "core/status.h"
-#include "tensorwire/input.h"
+#include "tensorwire/types/input.h"
 
 namespace tensorwire::detail::codec {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/memory.h"
-#include "tensorwire/parts.h"
+#include "tensorwire/types/parts.h"
 
 namespace tensorwire::detail::codec {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "io/byte_source.h"
-#include "tensorwire/options.h"
+#include "tensorwire/types/options.h"
 
 // The index of a TensorFlow checkpoint, which TensorFlow calls a bundle.
 namespace tensorwire::detail::formats::checkpoint {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/status.h"
-#include "tensorwire/input.h"
+#include "tensorwire/types/input.h"
 
 namespace tensorwire::detail::formats {
 

@@ -6,7 +6,7 @@
 
 #include "codec/elements/cast.h"
 #include "io/replace_file.h"
-#include "tensorwire/tensor_view.h"
+#include "tensorwire/types/tensor_view.h"
 
 namespace tensorwire::detail::formats {
 

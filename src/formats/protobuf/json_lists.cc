@@ -8,7 +8,7 @@
 
 #include "core/memory.h"
 #include "core/text.h"
-#include "tensorwire/options.h"
+#include "tensorwire/types/options.h"
 
 // A JSON library would refuse the looser syntax that protobuf takes, such as single quotes and
 // trailing commas, and so let that pass unchecked. Brackets and strings are all that matter here.

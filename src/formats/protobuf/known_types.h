@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "core/layers.h"
-#include "tensorwire/options.h"
+#include "tensorwire/types/options.h"
 
 namespace tensorwire::detail::formats {
 

@@ -13,7 +13,7 @@
 #include "core/text.h"
 #include "formats/protobuf/json_lists.h"
 #include "message/generic.h"
-#include "tensorwire/options.h"
+#include "tensorwire/types/options.h"
 
 namespace tensorwire::detail::formats {
 namespace {

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "core/status.h"
-#include "tensorwire/input.h"
+#include "tensorwire/types/input.h"
 
 namespace tensorwire::detail::formats {
 

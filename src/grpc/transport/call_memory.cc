@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "grpc/transport/slices.h"
-#include "tensorwire/memory.h"
+#include "tensorwire/tensor.h"
 
 namespace tensorwire::detail::rpc {
 namespace {

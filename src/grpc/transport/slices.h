@@ -11,7 +11,7 @@
 
 #include "codec/wire/reader.h"
 #include "core/status.h"
-#include "tensorwire/parts.h"
+#include "tensorwire/types/parts.h"
 
 // gRPC's slices and statuses, to and from ours.
 namespace tensorwire::detail::rpc {

@@ -12,7 +12,7 @@
 
 #include "codec/tensor_proto/encode/value_writer.h"
 #include "core/name_index.h"
-#include "tensorwire/tensor_set.h"
+#include "tensorwire/types/tensor_set.h"
 
 namespace tensorwire::detail::message {
 

@@ -1,4 +1,4 @@
-#include "tensorwire/tensor_set.h"
+#include "tensorwire/types/tensor_set.h"
 
 #include <algorithm>
 

@@ -6,7 +6,7 @@
 
 #include "codec/wire/pieces.h"
 #include "message/field/field_path.h"
-#include "tensorwire/shape.h"
+#include "tensorwire/types/shape.h"
 
 namespace tensorwire::detail::message {
 

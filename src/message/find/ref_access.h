@@ -6,7 +6,7 @@
 
 #include "codec/infer/infer_tensor.h"
 #include "codec/requests/received.h"
-#include "tensorwire/tensor_ref.h"
+#include "tensorwire/types/tensor_ref.h"
 
 namespace tensorwire::detail::message {
 

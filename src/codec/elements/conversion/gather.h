@@ -5,7 +5,7 @@
 
 #include "codec/elements/cast.h"
 #include "core/memory.h"
-#include "tensorwire/strided_view.h"
+#include "tensorwire/types/strided_view.h"
 
 namespace tensorwire::detail::codec {
 

@@ -17,7 +17,7 @@
 #include "simd/float_formats.h"
 #include "simd/kernels.h"
 #include "simd/scalar/convert.h"
-#include "tensorwire/element.h"
+#include "tensorwire/types/element.h"
 
 namespace tensorwire::detail::codec {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "core/layers.h"
-#include "tensorwire/dtype.h"
+#include "tensorwire/types/dtype.h"
 
 // What a Cast runs over `count` elements of `from` at `in`, and their results of `to` at `out`.
 // Those that return a bool say whether `to` held every value, but for ordinary rounding.

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "core/layers.h"
-#include "tensorwire/dtype.h"
+#include "tensorwire/types/dtype.h"
 
 namespace tensorwire::detail::codec {
 

@@ -1,4 +1,4 @@
-#include "tensorwire/strided_view.h"
+#include "tensorwire/types/strided_view.h"
 
 #include "codec/elements/scatter.h"
 #include "core/tensor_access.h"

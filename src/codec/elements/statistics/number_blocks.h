@@ -7,7 +7,7 @@
 
 #include "codec/elements/cast.h"
 #include "core/dtype_traits.h"
-#include "tensorwire/tensor_view.h"
+#include "tensorwire/types/tensor_view.h"
 
 namespace tensorwire::detail::codec {
 

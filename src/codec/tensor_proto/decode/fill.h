@@ -4,7 +4,7 @@
 
 #include "codec/elements/scatter.h"
 #include "codec/tensor_proto/decode/plan.h"
-#include "tensorwire/tensor_view.h"
+#include "tensorwire/types/tensor_view.h"
 
 // The third step of decoding: kernels write the destination.
 namespace tensorwire::detail::codec {

@@ -10,7 +10,7 @@
 #include "codec/tensor_proto/dialect.h"
 #include "codec/wire/field.h"
 #include "codec/wire/pieces.h"
-#include "tensorwire/shape.h"
+#include "tensorwire/types/shape.h"
 
 // The first step of decoding: read the tags, and note the dtype, the shape and where values lie.
 namespace tensorwire::detail::codec {

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "codec/tensor_proto/dialect.h"
-#include "tensorwire/shape.h"
+#include "tensorwire/types/shape.h"
 
 // Nearly every tensor is written the same way: its dtype, a shape of plain sizes, one run of
 // values, and nothing else. Knowing that form by its bytes takes a fifth of the work of a scan.

@@ -6,7 +6,7 @@
 
 #include "codec/elements/kernel_choice.h"
 #include "codec/tensor_proto/encode/plain_shape.h"
-#include "tensorwire/tensor_view.h"
+#include "tensorwire/types/tensor_view.h"
 
 namespace tensorwire::detail::codec {
 

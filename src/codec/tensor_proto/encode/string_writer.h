@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "codec/wire/wire_output.h"
-#include "tensorwire/tensor_view.h"
+#include "tensorwire/types/tensor_view.h"
 
 // The part of ValueWriter that is for strings. `field` is the typed field, or 0 for the raw layout.
 namespace tensorwire::detail::codec {

@@ -9,7 +9,7 @@
 #include "codec/elements/conversion/gather.h"
 #include "codec/tensor_proto/dialect.h"
 #include "codec/wire/wire_output.h"
-#include "tensorwire/tensor_view.h"
+#include "tensorwire/types/tensor_view.h"
 
 namespace tensorwire::detail::codec {
 

@@ -5,11 +5,11 @@
 #include <span>
 #include <utility>
 
-#include "tensorwire/element.h"
-#include "tensorwire/input.h"
 #include "tensorwire/result.h"
-#include "tensorwire/shape.h"
-#include "tensorwire/strings.h"
+#include "tensorwire/types/element.h"
+#include "tensorwire/types/input.h"
+#include "tensorwire/types/shape.h"
+#include "tensorwire/types/strings.h"
 
 namespace tensorwire {
 namespace detail::core {

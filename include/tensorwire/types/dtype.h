@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "tensorwire/export.h"
+#include "tensorwire/detail/export.h"
 
 namespace tensorwire {
 

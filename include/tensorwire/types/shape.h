@@ -10,7 +10,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "tensorwire/export.h"
+#include "tensorwire/detail/export.h"
 
 namespace tensorwire {
 

@@ -6,7 +6,7 @@
 #include <ranges>
 #include <type_traits>
 
-#include "tensorwire/dtype.h"
+#include "tensorwire/types/dtype.h"
 
 namespace tensorwire {
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "tensorwire/decode.h"
-#include "tensorwire/shared_tensor.h"
+#include "tensorwire/types/shared_tensor.h"
 
 namespace tensorwire {
 namespace detail::codec {
@@ -36,7 +36,8 @@ class TENSORWIRE_API TensorRef {
   Result<Tensor> decode(const DecodeOptions& options) const;
   Result<void> decode_into(Tensor& reused) const;
 
-  /// Into any other destination that tensorwire/destination.h lists; gives the tensor's shape.
+  /// Into any other destination that tensorwire/types/destination.h lists; gives the tensor's
+  /// shape.
   template <detail::IsDestination D>
     requires(!std::same_as<D, Tensor&>)
   Result<Shape> decode_into(D&& out) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tensorwire/tensor_view.h"
+#include "tensorwire/types/tensor_view.h"
 
 namespace tensorwire {
 namespace detail {

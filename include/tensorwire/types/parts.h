@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "tensorwire/input.h"
+#include "tensorwire/types/input.h"
 
 namespace tensorwire {
 namespace detail::codec {

@@ -4,9 +4,9 @@
 #include <type_traits>
 #include <utility>
 
-#include "tensorwire/options.h"
-#include "tensorwire/strided_view.h"
 #include "tensorwire/tensor.h"
+#include "tensorwire/types/options.h"
+#include "tensorwire/types/strided_view.h"
 
 namespace tensorwire::detail {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "tensorwire/dtype.h"
+#include "tensorwire/types/dtype.h"
 
 namespace tensorwire {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "tensorwire/shared_tensor.h"
+#include "tensorwire/types/shared_tensor.h"
 
 namespace tensorwire {
 namespace detail::message {

@@ -6,7 +6,7 @@
 #include <ranges>
 #include <string_view>
 
-#include "tensorwire/export.h"
+#include "tensorwire/detail/export.h"
 
 namespace tensorwire {
 

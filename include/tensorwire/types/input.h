@@ -8,7 +8,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "tensorwire/element.h"
+#include "tensorwire/types/element.h"
 
 namespace tensorwire {
 
