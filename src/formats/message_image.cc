@@ -133,24 +133,4 @@ Result<bool> MessageImage::close_gaps_outside(std::vector<Range> values) {
   return std::exchange(gaps_, kept).size() != kept.size();
 }
 
-Status MessageImage::attach(Plan& plan, Memory& fetched, Reading reading) const {
-  const Range values = values_of(plan);
-  const auto gap = std::ranges::lower_bound(gaps_, values.begin, {}, &Range::begin);
-  const bool in_gap = gap != gaps_.end() && gap->begin < values.end;
-  // Even from a mapping, reading costs less than touching each page does.
-  const bool is_large = values.end - values.begin >= smallest_gap;
-  if (plan.is_stored_array() && !plan.external &&
-      (in_gap || is_large || reading == Reading::in_place)) {
-    plan.detached = source_.get();
-  } else if (in_gap) {
-    const std::size_t size = values.end - values.begin;
-    auto memory = allocate_memory(size);
-    TW_TRY(memory);
-    fetched = std::move(*memory);
-    TW_TRY(source_->read(values.begin, {fetched.get(), size}));
-    plan.runs.first = Reader(Bytes(fetched.get(), size), values.begin);
-  }
-  return {};
-}
-
 }  // namespace tensorwire::detail::formats

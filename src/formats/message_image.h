@@ -26,9 +26,6 @@ class MessageImage final : public ByteSource {
     bool is_large() const;
   };
 
-  /// To be mapped, even values that the image holds have to come from the file.
-  enum class Reading : bool { copy, in_place };
-
   /// The source must be no larger than a message can be.
   static Result<MessageImage> of(std::shared_ptr<const ByteSource> source);
 
@@ -57,10 +54,6 @@ class MessageImage final : public ByteSource {
   /// Reads every gap that lies in none of these ranges, and says whether there was one. If so,
   /// whatever was found in the image has to be found again.
   Result<bool> close_gaps_outside(std::vector<Range> values);
-
-  /// Lets a described tensor be checked and decoded although its values are in a gap. Those that
-  /// are no stored array are read into `fetched`.
-  Status attach(Plan& plan, Memory& fetched, Reading reading = Reading::copy) const;
 
  private:
   MessageImage() = default;

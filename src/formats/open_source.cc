@@ -26,10 +26,11 @@ Result<std::shared_ptr<const ByteSource>> read_stream(StreamContents& stream,
   if (starts_as_npy(head)) {
     const auto header = parse_npy_header(head);
     TW_TRY(header);
-    const DType wanted = options.convert_to.value_or(header->dtype);
+    const DType asked = options.convert_to.value_or(header->dtype);
+    const DType dtype = Cast::exists(header->dtype, asked) ? asked : header->dtype;
+    const TensorPointer array = npy_tensor(*header, nullptr);
     Allowance allowance(options.limits);
-    TW_TRY(charge_npy(*header, Cast::exists(header->dtype, wanted) ? wanted : header->dtype,
-                      allowance));
+    TW_TRY(charge(*array, dtype, *array->cost(dtype), allowance));
     enough = saturating_add(header->data_offset + max_npy_trailer_size, header->data_size);
   } else if (signature_of(
                  {std::string(as_chars(head.first(std::min(head.size(), signature_head_size)))),

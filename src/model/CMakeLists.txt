@@ -4,9 +4,7 @@ endif()
 
 # Of src/formats, this library has all that needs more than the core does. A new folder's files go
 # in one of these lists. Each list compiles as one unit, so that the units compile side by side.
-set(documents document.cc document_names.cc model_files.cc
-  tensors/array_tensor.cc tensors/expected_checksum.cc tensors/file_tensor.cc
-  tensors/gathered_source.cc tensors/message_tensor.cc tensors/sliced_tensor.cc
+set(documents document.cc document_names.cc model_files.cc tensors/sliced_tensor.cc
   torch/listing.cc torch/names.cc torch/pickle.cc torch/views.cc)
 set(containers checkpoint/bundle.cc checkpoint/data.cc checkpoint/listing.cc checkpoint/table.cc
   graph_def/graph_def.cc npy/listing.cc npz/listing.cc

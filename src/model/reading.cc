@@ -59,6 +59,41 @@ Status check_copy_agrees(const Document& document, std::size_t index) {
                   ", with other values; give one of the two paths to ", Option::exclude));
 }
 
+// Checks the options' slice or rows against the shape. It borrows the rows.
+Result<Selection> selection_of(const ReadOptions& options, const Shape& whole) {
+  std::vector<std::int64_t> sizes(whole.begin(), whole.end());
+  Selection selection{std::vector<std::int64_t>(whole.rank()), {}};
+  const bool has_rows = options.rows.is_given();
+  if (has_rows && !options.slice.empty()) {
+    return fail(ErrorCode::unsupported, 0, "expected a slice or rows, found both");
+  }
+  if (const std::size_t axes = has_rows ? 1 : options.slice.size(); axes > whole.rank()) {
+    return fail(ErrorCode::type_mismatch, 0, "expected a selection of at most the ", whole.rank(),
+                " axes of shape ", whole, ", found one of ", axes);
+  }
+  for (std::size_t axis = 0; axis < options.slice.size(); ++axis) {
+    const auto [begin, end] = options.slice[axis];
+    if (begin < 0 || end < begin || end > whole[axis]) {
+      return fail(ErrorCode::type_mismatch, 0, "expected a range inside axis ", axis, " of shape ",
+                  whole, ", found ", begin, ":", end);
+    }
+    selection.starts[axis] = begin;
+    sizes[axis] = end - begin;
+  }
+  for (const std::int64_t row : options.rows) {
+    if (row >= 0 && row < whole[0]) continue;
+    return fail(ErrorCode::type_mismatch, 0, "expected rows inside shape ", whole, ", found row ",
+                row);
+  }
+  if (has_rows) {
+    selection.rows = options.rows;
+    sizes[0] = static_cast<std::int64_t>(options.rows.size());
+  }
+  selection.shape = sizes;
+  TW_TRY(checked_element_count(selection.shape));
+  return selection;
+}
+
 Reading reading_of(const Document& document, DType dtype) {
   const WeightsOptions& options = document.options();
   return {dtype, options.decode.out_of_range, options.threads, options.verify, options.allocator};
@@ -144,7 +179,7 @@ Result<Shape> read_entry(const Document& document, std::size_t index,
       TW_TRY(read_one(**whole, reading, document.allowance(), destination));
       return (*whole)->shape();
     }
-    const auto selection = Selection::of(options, (*whole)->shape());
+    const auto selection = selection_of(options, (*whole)->shape());
     TW_TRY(selection);
     TW_TRY(read_one(*(*whole)->part(*selection), reading, document.allowance(), destination));
     return selection->shape;

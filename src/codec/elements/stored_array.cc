@@ -1,41 +1,22 @@
 #include "codec/elements/stored_array.h"
 
-#include <vector>
-
 #include "codec/elements/element_sink.h"
 #include "codec/elements/sub_byte.h"
 #include "core/tensor_access.h"
 
 namespace tensorwire::detail::codec {
-namespace {
-
-Shape reversed_axes(const Shape& shape) {
-  return std::vector(std::make_reverse_iterator(shape.end()),
-                     std::make_reverse_iterator(shape.begin()));
-}
-
-Status pour_part(const StoredArray& array, Target target, const Placement& to, std::size_t first,
-                 std::size_t count, Checksum* checksum, Underflow* parts) {
-  const std::size_t offset = array.where.first_value + array.coding.byte_size(first);
-  const std::size_t size = array.coding.byte_size(count);
-  ElementSink sink(array.coding, target, to, count, array.where, first, parts);
-  if (checksum == nullptr) {
-    TW_TRY(array.source->pour(offset, size, sink));
-  } else {
-    SummingSink summing(sink, *checksum);
-    TW_TRY(array.source->pour(offset, size, summing));
-  }
-  return sink.flush();
-}
-
-}  // namespace
 
 Status StoredArray::read_part(Target target, const Placement& to, std::size_t first,
                               std::size_t count, Checksum* checksum, Underflow* parts) const {
-  if (!column_major) return pour_part(*this, target, to, first, count, checksum, parts);
-  // Column-major is row-major with the axes reversed.
-  const Placement reversed(to.data, reversed_axes(shape), reversed_axes(to.strides_of(shape)));
-  return pour_part(*this, target, reversed, first, count, checksum, parts);
+  const std::size_t offset = where.first_value + coding.byte_size(first);
+  ElementSink sink(coding, target, to, count, where, first, parts);
+  if (checksum == nullptr) {
+    TW_TRY(source->pour(offset, coding.byte_size(count), sink));
+  } else {
+    SummingSink summing(sink, *checksum);
+    TW_TRY(source->pour(offset, coding.byte_size(count), summing));
+  }
+  return sink.flush();
 }
 
 Result<SharedTensor> StoredArray::map() const {
@@ -47,7 +28,7 @@ Result<SharedTensor> StoredArray::map() const {
   if (size != 0 && coding.per_unit != 1) {
     return refuse("several elements of ", coding.dtype, " share each byte");
   }
-  if (size != 0 && (coding.big_endian || coding.zigzag || column_major)) {
+  if (size != 0 && (coding.big_endian || coding.zigzag)) {
     return refuse("the values are stored in another order");
   }
 

@@ -18,7 +18,6 @@ struct StoredArray {
   Shape shape;
   const ByteSource* source = nullptr;
   Whereabouts where{};  // its first_value is the offset in the source
-  bool column_major = false;
 
   std::size_t count() const { return shape.element_count(); }
   std::size_t byte_size() const { return coding.byte_size(count()); }

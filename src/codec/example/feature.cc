@@ -223,7 +223,7 @@ Result<std::vector<Feature>> list_features(Bytes example, const Limits& limits,
       TW_TRY(for_each_feature(example, role, depth_allowed(limits), [&](const Feature& feature) {
         last.insert_or_assign(feature.name, feature);
         const bool fits = features.size() + last.size() <= limits.max_tensors;
-        return fits ? Status() : too_many_tensors(feature.entry.offset());
+        return fits ? Status() : Allowance::too_many(feature.entry.offset());
       }));
       features.reserve(features.size() + last.size());
       for (const auto& named : last) features.push_back(named.second);

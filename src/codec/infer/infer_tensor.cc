@@ -37,7 +37,7 @@ Status fill_from_contents(const InferTensor& tensor, Target as, const Placement&
   ElementSink sink({.dtype = contents_dtype_of(tensor), .bools = BoolRule::clean}, as, to,
                    tensor.count, {offset, offset, rule.name});
   if (rule.role == Role::varints) {
-    VarintDecoder decoder(sink, {});  // The cast from 32 bits checks that a value fits.
+    VarintDecoder decoder(sink);  // The cast from 32 bits checks that a value fits.
     TW_TRY(tensor.for_each_run([&](const Field& run) { return decoder.put(run.value); }));
     if (decoder.found() != tensor.count) return wrong_infer_count(tensor, decoder.found());
   } else {

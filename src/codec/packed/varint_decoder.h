@@ -11,14 +11,6 @@ namespace tensorwire::detail::codec {
 /// Which varints an element takes: those that fit `bits` as a signed or as an unsigned number, so
 /// that Java's sign-extended bytes pass.
 struct VarintFit {
-  /// What a tensor's field allows for these units. Values of under 32 bits travel as int32.
-  static VarintFit of(const Coding& coding) {
-    if (coding.unit_size >= 4 || coding.dtype == DType::boolean) return {};
-    return {.dtype = coding.dtype,
-            .bits = static_cast<std::uint8_t>(traits(coding.dtype).bits * coding.per_unit),
-            .is_int32 = true};
-  }
-
   /// Whether a kernel makes this check as it decodes, and stops at a value that fails it.
   bool is_in_kernel() const { return is_int32 && bits >= 8; }
 
@@ -47,8 +39,7 @@ struct VarintFit {
 /// one byte come out as 0 or 1, which is BoolRule::clean.
 class VarintDecoder {
  public:
-  explicit VarintDecoder(ElementSink& sink) : VarintDecoder(sink, VarintFit::of(sink.coding())) {}
-  VarintDecoder(ElementSink& sink, VarintFit fit);
+  explicit VarintDecoder(ElementSink& sink, VarintFit fit = {});
 
   /// Takes a packed list, or one value. Varints that the sink has no room for are only counted.
   Status put(Reader run);

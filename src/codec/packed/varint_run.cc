@@ -59,10 +59,7 @@ Result<std::size_t> decode_varint_run_exactly(Reader& run, DType dtype, std::byt
 }
 
 VarintEncoder::VarintEncoder(DType dtype) {
-  // VarintSource goes by size, and has the unsigned type of each before the signed one.
-  const DTypeTraits& type = traits(dtype);
-  const bool extends = type.family == Family::signed_integer && type.size < 8;
-  const int source = 2 * std::countr_zero(type.size) + (extends ? 1 : 0);
+  const std::size_t source = varint_source(dtype, 1);
   size = simd::active().varints_size[source];
   encode = simd::active().encode_varints[source];
 }

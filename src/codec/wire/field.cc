@@ -88,11 +88,6 @@ Error too_deep(std::size_t offset) {
               Option::max_depth, " allows");
 }
 
-Error too_many_tensors(std::size_t offset) {
-  return fail(ErrorCode::limit_exceeded, offset, "the message has more tensors than ",
-              Option::max_tensors, " allows");
-}
-
 Error bad_varint(const Reader& at, int max_size, const char* what) {
   if (at.size() < static_cast<std::size_t>(max_size)) {
     return fail(ErrorCode::malformed, at.offset(), "expected ", what,

@@ -30,7 +30,6 @@ struct Field {
 inline int depth_allowed(const Limits& limits) { return std::clamp(limits.max_depth, 0, 1000); }
 
 [[gnu::cold]] Error too_deep(std::size_t offset);
-[[gnu::cold]] Error too_many_tensors(std::size_t offset);
 
 /// Why `at` does not start with a varint of at most `max_size` bytes.
 [[gnu::cold]] Error bad_varint(const Reader& at, int max_size, const char* what);

@@ -7,7 +7,6 @@
 
 #include "codec/elements/byte_order.h"
 #include "codec/elements/cast.h"
-#include "core/tensor_access.h"
 #include "core/text.h"
 #include "tensorwire/npy.h"
 
@@ -34,16 +33,37 @@ Result<std::size_t> rewrite_as_utf8(std::span<std::byte> text, std::size_t file_
   return size;
 }
 
-// Sorts by treating each view as one 16-byte element of a column-major array.
-Result<std::vector<std::string_view>> in_row_major_order(std::span<const std::string_view> strings,
-                                                         const Shape& shape) {
-  static_assert(sizeof(std::string_view) == traits(DType::complex128).size);
-  const Bytes views = std::as_bytes(strings);
-  const SliceSource source({&views, 1});
-  std::vector<std::string_view> sorted(strings.size());
-  TW_TRY((StoredArray{{DType::complex128}, shape, &source, {}, true}.read(
-      DType::complex128, reinterpret_cast<std::byte*>(sorted.data()))));
-  return sorted;
+Result<Tensor> read_npy_strings(const NpyHeader& header, const ByteSource& file) {
+  if (header.data_size == 0) return Tensor::allocate(DType::string, header.shape);
+  const auto memory = allocate_memory(header.data_size);
+  TW_TRY(memory);
+  const std::span items(memory->get(), header.data_size);
+  TW_TRY(file.read(header.data_offset, items));
+  if (header.big_endian) swap_byte_order(sizeof(char32_t), &items[0], items.size(), &items[0]);
+
+  std::vector<std::string_view> strings;
+  strings.reserve(header.shape.element_count());
+  for (std::size_t at = 0; at < items.size(); at += header.item_size) {
+    std::string_view text = as_chars(items.subspan(at, header.item_size));
+    if (header.unicode) {
+      const auto size = rewrite_as_utf8(items.subspan(at, text.size()), header.data_offset + at);
+      TW_TRY(size);
+      text = text.substr(0, *size);
+    }
+    strings.push_back(text.substr(0, text.find_last_not_of('\0') + 1));
+  }
+  if (!header.fortran_order) return Tensor::from_strings(strings, header.shape);
+  ArrayTensor views = ArrayTensor::of_views(strings, header.shape);
+  views.make_column_major();
+  return strings_from(views);
+}
+
+Result<NpyHeader> checked_npy_header(const ByteSource& file, const DecodeOptions& options) {
+  auto header = read_npy_header(file, options.convert_to);
+  TW_TRY(header);
+  if (header->is_untyped) return untyped_items(header->item_size);
+  TW_TRY(check_npy_size(*header, file, options.lenient));
+  return header;
 }
 
 }  // namespace
@@ -98,62 +118,32 @@ TensorInfo npy_info(const NpyHeader& header, std::size_t file_size,
   return info;
 }
 
-Status charge_npy(const NpyHeader& header, DType dtype, Allowance& allowance) {
-  TW_TRY(Cast::check(header.dtype, dtype));
-  const Charged tensor{dtype, header.shape, header.data_offset};
-  const std::size_t size = decoded_size(dtype, header.shape.element_count(), header.data_size);
-  TW_TRY(allowance.take_decoded(tensor, size));
-  // Strings of length 0 take no room in the file, however many they are.
-  return allowance.take_fill(tensor, header.item_size == 0 ? size : 0);
-}
-
-StoredArray npy_array(const NpyHeader& header, const ByteSource& file) {
-  // NumPy takes any byte but 0 for true, and Pillow stores 255.
-  return {{.dtype = header.dtype, .bools = BoolRule::nonzero, .big_endian = header.big_endian},
-          header.shape,
-          &file,
-          {header.data_offset, header.data_offset},
-          header.fortran_order};
-}
-
-Result<Tensor> read_npy_strings(const NpyHeader& header, const ByteSource& file) {
-  if (header.data_size == 0) return Tensor::allocate(DType::string, header.shape);
-  const auto memory = allocate_memory(header.data_size);
-  TW_TRY(memory);
-  const std::span items(memory->get(), header.data_size);
-  TW_TRY(file.read(header.data_offset, items));
-  if (header.big_endian) swap_byte_order(sizeof(char32_t), &items[0], items.size(), &items[0]);
-
-  std::vector<std::string_view> strings;
-  strings.reserve(header.shape.element_count());
-  for (std::size_t at = 0; at < items.size(); at += header.item_size) {
-    std::string_view text = as_chars(items.subspan(at, header.item_size));
-    if (header.unicode) {
-      const auto size = rewrite_as_utf8(items.subspan(at, text.size()), header.data_offset + at);
-      TW_TRY(size);
-      text = text.substr(0, *size);
-    }
-    strings.push_back(text.substr(0, text.find_last_not_of('\0') + 1));
+TensorPointer npy_tensor(const NpyHeader& header, const Content& file,
+                         const std::shared_ptr<const ExpectedChecksum>& checksum) {
+  if (header.dtype == DType::string) {
+    const auto make = [=](bool /*verify*/) -> Result<Tensor> {
+      if (checksum != nullptr) TW_TRY(checksum->verify_once(*file));
+      return read_npy_strings(header, *file);
+    };
+    // Strings of length 0 take no room in the file, however many they are.
+    const std::size_t implied = header.item_size == 0 ? header.shape.element_count() : 0;
+    return std::make_shared<MadeTensor>(DType::string, header.shape,
+                                        MadeTensor::Size{header.data_size, implied}, make);
   }
-  if (!header.fortran_order) return Tensor::from_strings(strings, header.shape);
-  const auto sorted = in_row_major_order(strings, header.shape);
-  TW_TRY(sorted);
-  return Tensor::from_strings(*sorted, header.shape);
+  // NumPy takes any byte but 0 for true, and Pillow stores 255.
+  const Coding coding{
+      .dtype = header.dtype, .bools = BoolRule::nonzero, .big_endian = header.big_endian};
+  const Whereabouts where{header.data_offset, header.data_offset};
+  auto array = std::make_shared<ArrayTensor>(StoredArray{coding, header.shape, nullptr, where},
+                                             file, checksum);
+  if (header.fortran_order) array->make_column_major();
+  return array;
 }
 
-Result<Tensor> read_npy(const ByteSource& file, const DecodeOptions& options) {
-  const auto header = read_npy_header(file, options.convert_to);
+Result<TensorPointer> open_npy(const Content& file, const DecodeOptions& options) {
+  const auto header = checked_npy_header(*file, options);
   TW_TRY(header);
-  if (header->is_untyped) return untyped_items(header->item_size);
-  TW_TRY(check_npy_size(*header, file, options.lenient));
-  const DType dtype = options.convert_to.value_or(header->dtype);
-  Allowance allowance(options.limits);
-  TW_TRY(charge_npy(*header, dtype, allowance));
-  if (dtype == DType::string) return read_npy_strings(*header, file);
-  auto tensor = TensorAccess::uninitialised(dtype, header->shape);
-  TW_TRY(tensor);
-  TW_TRY(npy_array(*header, file).read({dtype, options.out_of_range}, tensor->bytes().data()));
-  return tensor;
+  return npy_tensor(*header, file);
 }
 
 }  // namespace detail::formats
@@ -163,16 +153,18 @@ using namespace detail::formats;
 Result<TensorInfo> inspect_npy(Input file, const DecodeOptions& options) {
   return guarded([&]() -> Result<TensorInfo> {
     const SliceSource source(file.slices());
-    const auto header = read_npy_header(source, options.convert_to);
+    const auto header = checked_npy_header(source, options);
     TW_TRY(header);
-    if (header->is_untyped) return untyped_items(header->item_size);
-    TW_TRY(check_npy_size(*header, source, options.lenient));
     return npy_info(*header, source.size(), options.convert_to);
   });
 }
 
 Result<Tensor> decode_npy(Input file, const DecodeOptions& options) {
-  return guarded([&] { return read_npy(SliceSource(file.slices()), options); });
+  return guarded([&]() -> Result<Tensor> {
+    const auto tensor = open_npy(std::make_shared<SliceSource>(file.slices()), options);
+    TW_TRY(tensor);
+    return (*tensor)->read(options);
+  });
 }
 
 }  // namespace tensorwire

@@ -2,9 +2,8 @@
 
 #include <optional>
 
-#include "codec/elements/allowance.h"
-#include "codec/elements/stored_array.h"
 #include "formats/npy/header.h"
+#include "formats/tensors/array_tensor.h"
 #include "tensorwire/decode.h"
 
 namespace tensorwire::detail::formats {
@@ -20,15 +19,11 @@ Status check_npy_size(const NpyHeader& header, const ByteSource& file, bool leni
 TensorInfo npy_info(const NpyHeader& header, std::size_t file_size,
                     std::optional<DType> convert_to);
 
-/// Refuses a cast to `dtype` that does not exist, and an array that passes the limits.
-Status charge_npy(const NpyHeader& header, DType dtype, Allowance& allowance);
+/// The array that the header describes. It can be read once the file's size has been checked.
+TensorPointer npy_tensor(const NpyHeader& header, const Content& file,
+                         const std::shared_ptr<const ExpectedChecksum>& checksum = {});
 
-/// The values of any dtype but string.
-StoredArray npy_array(const NpyHeader& header, const ByteSource& file);
-
-Result<Tensor> read_npy_strings(const NpyHeader& header, const ByteSource& file);
-
-/// Makes every check, and reads the values.
-Result<Tensor> read_npy(const ByteSource& file, const DecodeOptions& options);
+/// Makes every check but the limits', and gives the array.
+Result<TensorPointer> open_npy(const Content& file, const DecodeOptions& options);
 
 }  // namespace tensorwire::detail::formats

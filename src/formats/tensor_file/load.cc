@@ -1,11 +1,10 @@
 #include <system_error>
 
-#include "codec/tensor_proto/decode/run_plan.h"
 #include "core/text.h"
-#include "formats/message_image.h"
 #include "formats/npy/reader.h"
 #include "formats/open_source.h"
 #include "formats/table.h"
+#include "formats/tensors/message_tensor.h"
 #include "tensorwire/file.h"
 
 namespace tensorwire {
@@ -50,79 +49,66 @@ Error name_other_format(const FileEnds& ends, Bytes wire, Error error) {
   return error;
 }
 
-// Returns `use(plan)` for the checked plan of the file's TensorProto.
-template <class T>
-Result<T> read_image(MessageImage& image, const DecodeOptions& options,
-                     MessageImage::Reading reading, Result<T> (*use)(Plan&)) {
-  const Reader whole(image.bytes());
+// `whole` is the image's bytes. The tensor borrows it and the options.
+Result<TensorPointer> tensor_in(const std::shared_ptr<MessageImage>& image, const Reader& whole,
+                                const DecodeOptions& options) {
   Plan plan({{&whole, 1}, &rules_of(options.dialect), depth_allowed(options.limits)}, options);
   Scan scan;
   Status described = describe(plan, scan);
-  const auto changed = image.close_gaps_outside(
+  const auto changed = image->close_gaps_outside(
       {described ? MessageImage::values_of(plan) : MessageImage::Range{0, 0}});
   TW_TRY(changed);
-  if (*changed) return read_image(image, options, reading, use);
+  if (*changed) return tensor_in(image, whole, options);
   TW_TRY(described);
-  Memory fetched;
-  TW_TRY(image.attach(plan, fetched, reading));
-  TW_TRY(check(plan, scan, options.convert_to));
-  return use(plan);
+  return message_tensor(plan, scan, image, {});
+}
+
+// `load` gives a Tensor of its own. `map_file` gives a SharedTensor, which may be the file's pages.
+template <class T>
+constexpr bool may_map = std::same_as<T, SharedTensor>;
+
+template <class T>
+Result<T> fetched(const Result<TensorPointer>& found, const DecodeOptions& options) {
+  TW_TRY(found);
+  const FileTensor& tensor = **found;
+  if constexpr (may_map<T>) {
+    // Whatever stops the mapping, reading either works or gives the cause.
+    if (options.convert_to.value_or(tensor.dtype()) == tensor.dtype()) {
+      if (auto mapped = tensor.map({tensor.dtype()})) return mapped;
+    }
+  }
+  auto copy = tensor.read(options);
+  TW_TRY(copy);
+  return T(std::move(*copy));
 }
 
 template <class T>
-Result<T> read_tensor_proto(const Content& file, const FileEnds& ends, const DecodeOptions& options,
-                            MessageImage::Reading reading, Result<T> (*use)(Plan&)) {
+Result<T> read_content(const Content& file, const DecodeOptions& options) {
+  const auto ends = FileEnds::of(*file);
+  TW_TRY(ends);
+  if (starts_as_npy(ends->head())) return fetched<T>(open_npy(file, options), options);
   if (file->size() > max_message_size) {
     return name_other_format(
-        ends, {},
+        *ends, {},
         fail(ErrorCode::limit_exceeded, 0,
              "expected a TensorProto of less than 2 GiB, which is all that protobuf can hold, "
              "found a larger file that is not .npy"));
   }
-  auto image =
-      reading == MessageImage::Reading::copy ? MessageImage::of(file) : MessageImage::mapping(file);
-  TW_TRY(image);
-  const bool is_other = signature_of(ends) != nullptr || starts_as_records(ends.head()) ||
-                        foreign_format(ends.head());
+  auto made = may_map<T> ? MessageImage::mapping(file) : MessageImage::of(file);
+  TW_TRY(made);
+  const auto image = std::make_shared<MessageImage>(std::move(*made));
+  const bool is_other = signature_of(*ends) != nullptr || starts_as_records(ends->head()) ||
+                        foreign_format(ends->head());
   if (is_other && !image->is_message())
-    return name_other_format(ends, {}, {ErrorCode::malformed, 0, {}});
-  auto tensor = read_image(*image, options, reading, use);
-  if (!tensor) return name_other_format(ends, image->bytes(), std::move(tensor).error());
+    return name_other_format(*ends, {}, {ErrorCode::malformed, 0, {}});
+  const Reader whole(image->bytes());
+  auto tensor = fetched<T>(tensor_in(image, whole, options), options);
+  if (!tensor) return name_other_format(*ends, image->bytes(), std::move(tensor).error());
   return tensor;
 }
 
-Result<Tensor> load_content(const Content& file, const FileEnds& ends,
-                            const DecodeOptions& options) {
-  if (starts_as_npy(ends.head())) return read_npy(*file, options);
-  return read_tensor_proto<Tensor>(file, ends, options, MessageImage::Reading::copy,
-                                   [](Plan& plan) -> Result<Tensor> {
-                                     Tensor tensor;
-                                     TW_TRY(decode_plan(plan, {}, destination_of(tensor)));
-                                     return tensor;
-                                   });
-}
-
-Result<SharedTensor> map_content(const Content& file, const FileEnds& ends,
-                                 const DecodeOptions& options) {
-  if (!starts_as_npy(ends.head())) {
-    return read_tensor_proto(file, ends, options, MessageImage::Reading::in_place, map_plan);
-  }
-  // Whatever stops the mapping, loading either works or gives the cause.
-  const auto header = read_npy_header(*file, options.convert_to);
-  if (header && !header->is_untyped && header->dtype != DType::string &&
-      check_npy_size(*header, *file, options.lenient) &&
-      options.convert_to.value_or(header->dtype) == header->dtype) {
-    if (auto mapped = npy_array(*header, *file).map()) return mapped;
-  }
-  auto tensor = read_npy(*file, options);
-  TW_TRY(tensor);
-  return SharedTensor(std::move(*tensor));
-}
-
 template <class T>
-Result<T> read_named_file(const std::filesystem::path& path, const DecodeOptions& options,
-                          Result<T> (*read)(const Content&, const FileEnds&,
-                                            const DecodeOptions&)) {
+Result<T> read_named_file(const std::filesystem::path& path, const DecodeOptions& options) {
   auto result = guarded([&]() -> Result<T> {
     auto file = File::open_for_reading(path);
     auto content = file ? open_source(std::move(*file), options) : file.error();
@@ -133,9 +119,7 @@ Result<T> read_named_file(const std::filesystem::path& path, const DecodeOptions
       if (holds_many) error.message += "; for a SavedModel or a checkpoint, use load_weights";
       return error;
     }
-    const auto ends = FileEnds::of(**content);
-    TW_TRY(ends);
-    return read(*content, *ends, options);
+    return read_content<T>(*content, options);
   });
   if (result) return result;
   return guarded(
@@ -148,11 +132,11 @@ Result<T> read_named_file(const std::filesystem::path& path, const DecodeOptions
 using namespace detail::formats;
 
 Result<Tensor> load(const std::filesystem::path& path, const DecodeOptions& options) {
-  return read_named_file(path, options, load_content);
+  return read_named_file<Tensor>(path, options);
 }
 
 Result<SharedTensor> map_file(const std::filesystem::path& path, const DecodeOptions& options) {
-  return read_named_file(path, options, map_content);
+  return read_named_file<SharedTensor>(path, options);
 }
 
 }  // namespace tensorwire

@@ -54,7 +54,9 @@ ArrayTensor::ArrayTensor(StoredArray array, Content source,
                          std::shared_ptr<const ExpectedChecksum> checksum)
     : array_(std::move(array)), source_(std::move(source)), checksum_(std::move(checksum)) {
   array_.source = source_.get();
-  if (!std::exchange(array_.column_major, false)) return;
+}
+
+void ArrayTensor::make_column_major() {
   std::vector<std::int64_t> strides(shape().rank(), 1);
   std::partial_sum(shape().begin(), shape().end() - 1, strides.begin() + 1, std::multiplies());
   set_strides(std::move(strides));
@@ -62,6 +64,11 @@ ArrayTensor::ArrayTensor(StoredArray array, Content source,
 
 ArrayTensor ArrayTensor::in_memory(DType dtype, const Shape& shape, Bytes elements) {
   return {{{dtype}, shape}, std::make_shared<SliceSource>(std::span(&elements, 1))};
+}
+
+ArrayTensor ArrayTensor::of_views(std::span<const std::string_view> strings, const Shape& shape) {
+  static_assert(sizeof(std::string_view) == traits(DType::complex128).size);
+  return in_memory(DType::complex128, shape, std::as_bytes(strings));
 }
 
 void ArrayTensor::set_strides(std::vector<std::int64_t> strides) {
@@ -223,6 +230,13 @@ TensorPointer ArrayTensor::part(const Selection& selection) const {
 
 std::optional<std::uint32_t> ArrayTensor::stored_checksum() const {
   return checksum_ != nullptr ? std::optional(checksum_->value) : std::nullopt;
+}
+
+Result<Tensor> strings_from(const FileTensor& views) {
+  std::vector<std::string_view> strings(views.shape().element_count());
+  Filled unused;
+  TW_TRY(views.fill({views.dtype()}, reinterpret_cast<std::byte*>(strings.data()), unused));
+  return Tensor::from_strings(strings, views.shape());
 }
 
 }  // namespace tensorwire::detail::formats

@@ -20,9 +20,15 @@ class ArrayTensor final : public FileTensor {
   /// Borrows row-major elements.
   static ArrayTensor in_memory(DType dtype, const Shape& shape, Bytes elements);
 
+  /// Borrows views of strings as elements of their size, so that they can be selected, placed and
+  /// transposed as numbers are.
+  static ArrayTensor of_views(std::span<const std::string_view> strings, const Shape& shape);
+
   /// Makes this a view. Strides are in elements and not negative, and the source must hold every
   /// element that they reach.
   void set_strides(std::vector<std::int64_t> strides);
+  /// Makes this a view whose first axis changes fastest. It must have elements, and an axis.
+  void make_column_major();
 
   /// The same bytes, read as another dtype of the same size.
   TensorPointer retyped(DType dtype) const;
@@ -52,5 +58,8 @@ class ArrayTensor final : public FileTensor {
   std::size_t first_ = 0;  // the number of the element whose indices are all 0
   const Selection* selection_ = nullptr;
 };
+
+/// The strings that a view or a part of ArrayTensor::of_views points to.
+Result<Tensor> strings_from(const FileTensor& views);
 
 }  // namespace tensorwire::detail::formats

@@ -10,20 +10,6 @@
 namespace tensorwire::detail::formats {
 namespace {
 
-// The views of the strings are selected as any other elements of their size would be.
-Result<Tensor> select_strings(const Tensor& whole, const Selection& selection) {
-  static_assert(sizeof(std::string_view) == traits(DType::complex128).size);
-  const Strings strings = *whole.strings();
-  const std::vector<std::string_view> views(strings.begin(), strings.end());
-  const auto all =
-      ArrayTensor::in_memory(DType::complex128, whole.shape(), std::as_bytes(std::span(views)));
-  std::vector<std::string_view> selected(selection.shape.element_count());
-  Filled unused;
-  TW_TRY(all.part(selection)->fill({DType::complex128},
-                                   reinterpret_cast<std::byte*>(selected.data()), unused));
-  return Tensor::from_strings(selected, selection.shape);
-}
-
 // A part of a tensor that can only be read whole.
 class PartOfWhole final : public FileTensor {
  public:
@@ -54,7 +40,10 @@ class PartOfWhole final : public FileTensor {
           .part(selection_)
           ->fill(reading, to, filled);
     }
-    const auto selected = select_strings(*whole, selection_);
+    const Strings strings = *whole->strings();
+    const std::vector<std::string_view> views(strings.begin(), strings.end());
+    const auto selected =
+        strings_from(*ArrayTensor::of_views(views, whole->shape()).part(selection_));
     TW_TRY(selected);
     return fill_from(*selected, reading, to, filled);
   }
@@ -74,50 +63,19 @@ class PartOfWhole final : public FileTensor {
 
 }  // namespace
 
-Result<Selection> Selection::of(const ReadOptions& options, const Shape& whole) {
-  std::vector<std::int64_t> sizes(whole.begin(), whole.end());
-  Selection selection{std::vector<std::int64_t>(whole.rank()), {}};
-  const bool has_rows = options.rows.is_given();
-  if (has_rows && !options.slice.empty()) {
-    return fail(ErrorCode::unsupported, 0, "expected a slice or rows, found both");
-  }
-  if (const std::size_t axes = has_rows ? 1 : options.slice.size(); axes > whole.rank()) {
-    return fail(ErrorCode::type_mismatch, 0, "expected a selection of at most the ", whole.rank(),
-                " axes of shape ", whole, ", found one of ", axes);
-  }
-  for (std::size_t axis = 0; axis < options.slice.size(); ++axis) {
-    const auto [begin, end] = options.slice[axis];
-    if (begin < 0 || end < begin || end > whole[axis]) {
-      return fail(ErrorCode::type_mismatch, 0, "expected a range inside axis ", axis, " of shape ",
-                  whole, ", found ", begin, ":", end);
-    }
-    selection.starts[axis] = begin;
-    sizes[axis] = end - begin;
-  }
-  for (const std::int64_t row : options.rows) {
-    if (row >= 0 && row < whole[0]) continue;
-    return fail(ErrorCode::type_mismatch, 0, "expected rows inside shape ", whole, ", found row ",
-                row);
-  }
-  if (has_rows) {
-    selection.rows = options.rows;
-    sizes[0] = static_cast<std::int64_t>(options.rows.size());
-  }
-  selection.shape = sizes;
-  TW_TRY(checked_element_count(selection.shape));
-  return selection;
-}
-
 TensorPointer FileTensor::part(const Selection& selection) const {
   return std::make_shared<PartOfWhole>(*this, selection);
 }
 
+Result<Tensor> FileTensor::read(const Reading& reading, const Allowance& allowance) const {
+  Tensor tensor;
+  TW_TRY(read_one(*this, reading, allowance, destination_of(tensor)));
+  return tensor;
+}
+
 Result<Tensor> FileTensor::read_whole(bool verify) const {
   const Limits none{.max_fill_bytes = SIZE_MAX};
-  Tensor tensor;
-  TW_TRY(read_one(*this, {.dtype = dtype(), .verify = verify}, Allowance(none),
-                  destination_of(tensor)));
-  return tensor;
+  return read({.dtype = dtype(), .verify = verify}, Allowance(none));
 }
 
 Result<Cost> MadeTensor::cost(DType dtype) const {

@@ -8,16 +8,12 @@
 #include <vector>
 
 #include "codec/unread/unread_tensor.h"
-#include "tensorwire/weights.h"
 
 namespace tensorwire::detail::formats {
 
 /// Some of a tensor's elements: a range of each axis, or a list of rows in place of the first
 /// range.
 struct Selection {
-  /// Checks the options' slice or rows against the shape. It borrows the rows.
-  static Result<Selection> of(const ReadOptions& options, const Shape& whole);
-
   std::vector<std::int64_t> starts;
   Shape shape;  // of what is selected
   std::optional<std::span<const std::int64_t>> rows{};
@@ -37,6 +33,14 @@ class FileTensor : public UnreadTensor {
 
   /// The checksum that the file's index gives for the values, if it gives one.
   virtual std::optional<std::uint32_t> stored_checksum() const { return std::nullopt; }
+
+  /// The values as `reading` asks for them, in a new tensor.
+  Result<Tensor> read(const Reading& reading, const Allowance& allowance) const;
+  /// The same for a tensor that is alone in its file, converted and limited as the options say.
+  Result<Tensor> read(const DecodeOptions& options) const {
+    return read({options.convert_to.value_or(dtype()), options.out_of_range},
+                Allowance(options.limits));
+  }
 
   /// All the values, unconverted. The caller must have applied the limits.
   Result<Tensor> read_whole(bool verify = true) const;

@@ -176,7 +176,7 @@ Result<TensorPointer> message_tensor(Plan& plan, const Scan& scan,
     TW_TRY(data);
     source = std::move(data->file);
     where.first_value = data->offset;
-    plan.detached = source.get();
+    plan.is_external_open = true;
   }
   TW_TRY(check(plan, scan, std::nullopt));
   if (plan.is_stored_array()) {

@@ -47,8 +47,6 @@ Status SlicedTensor::fill(const Reading& reading, const Placement& to, Filled& f
   return {};
 }
 
-// Views of the pieces' strings are put in their places, as any other elements of that size would
-// be.
 Status SlicedTensor::fill_strings(const Reading& reading, const Placement& to,
                                   Filled& filled) const {
   std::vector<Tensor> parts;
@@ -61,9 +59,8 @@ Status SlicedTensor::fill_strings(const Reading& reading, const Placement& to,
     const Placement place =
         placement_of_block(starts, tensor->shape(), shape_,
                            reinterpret_cast<std::byte*>(whole.data()), sizeof views[0]);
-    TW_TRY(
-        ArrayTensor::in_memory(DType::complex128, tensor->shape(), std::as_bytes(std::span(views)))
-            .fill({DType::complex128}, place, filled));
+    const ArrayTensor piece = ArrayTensor::of_views(views, tensor->shape());
+    TW_TRY(piece.fill({piece.dtype()}, place, filled));
   }
   const auto joined = Tensor::from_strings(whole, shape_);
   TW_TRY(joined);

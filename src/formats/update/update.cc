@@ -23,11 +23,10 @@ TensorToSave Update::to_save(std::size_t index, DType dtype) const {
     if (const auto given = changed.find(index); given != changed.end()) return given->second;
     const auto stored = document.tensor(index);
     if (!stored) return document.about(index, stored.error());
-    Tensor tensor;
-    Status read = read_one(**stored, {dtype, options.out_of_range, document.options().threads},
-                           document.allowance(), destination_of(tensor));
+    auto read = (*stored)->read({dtype, options.out_of_range, document.options().threads},
+                                document.allowance());
     if (!read) return document.about(index, std::move(read).error());
-    return SharedTensor(std::move(tensor));
+    return SharedTensor(std::move(*read));
   };
   TensorToSave tensor{
       document.key(index), {dtype, options.out_of_range}, document[index].info.shape, fetch};

@@ -46,7 +46,7 @@ Status fill(const Plan& plan, const Placement& to, Filled& filled) {
   const Bytes first = plan.runs.first.buffered();
   if (first.size() == size && size < simd::stream_threshold && plan.dtype == plan.wire_dtype &&
       !traits(plan.dtype).is_sub_byte() && plan.field_rule().role != Role::varints &&
-      plan.detached == nullptr && to.is_contiguous()) {
+      to.is_contiguous()) {
     simd::active().copy(first.data(), size, to.data);
     return {};
   }

@@ -61,7 +61,7 @@ Status check_raw_strings(const Plan& plan) {
 Status check_raw(const Plan& plan) {
   if (plan.wire_dtype == DType::string) return check_raw_strings(plan);
   if (plan.external) {
-    if (plan.detached == nullptr) TW_TRY(open_external_data(plan));
+    if (!plan.is_external_open) TW_TRY(open_external_data(plan));
   } else if (plan.runs.bytes != plan.raw_size()) {
     const std::size_t size = plan.raw_size();
     return fail(ErrorCode::invalid_tensor, plan.runs.offset, "expected ",

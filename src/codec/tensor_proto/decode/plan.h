@@ -32,8 +32,8 @@ struct Plan {
   std::uint32_t field;  // the one that the values are read from
   Runs runs;            // of that field; none if the values are in another file
   bool external;
-  /// If set, the run's bytes are not where it points, but at the same offsets in here.
-  const ByteSource* detached = nullptr;
+  /// Whether the caller has opened and checked the external data, so that check need not.
+  bool is_external_open = false;
 
   // Set by check.
   DType dtype;                // after conversion

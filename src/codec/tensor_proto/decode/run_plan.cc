@@ -69,14 +69,4 @@ Result<TensorView> view_plan(const Plan& plan) {
   return tensor->view();
 }
 
-Result<SharedTensor> map_plan(Plan& plan) {
-  if ((plan.external || plan.detached != nullptr) && plan.count != 0) {
-    // Whatever stops the mapping, decoding either works or gives the cause.
-    if (auto mapped = values_in_place(plan)) return mapped;
-  }
-  Tensor tensor;
-  TW_TRY(decode_plan(plan, {}, destination_of(tensor)));
-  return SharedTensor(std::move(tensor));
-}
-
 }  // namespace tensorwire::detail::codec

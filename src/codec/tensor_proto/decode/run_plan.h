@@ -19,7 +19,4 @@ Result<SharedTensor> values_in_place(const Plan& plan);
 
 Result<TensorView> view_plan(const Plan& plan);
 
-/// Maps values that lie in a file if they are final and aligned, and otherwise decodes.
-Result<SharedTensor> map_plan(Plan& plan);
-
 }  // namespace tensorwire::detail::codec

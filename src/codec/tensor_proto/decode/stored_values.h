@@ -12,8 +12,7 @@ namespace tensorwire::detail::codec {
 template <class Use>
 auto with_stored_values(const Plan& plan, Use use)
     -> std::invoke_result_t<Use, const StoredArray&> {
-  StoredArray array{plan.coding(), plan.shape, plan.detached, plan.whereabouts()};
-  if (plan.detached != nullptr) return use(array);
+  StoredArray array{plan.coding(), plan.shape, nullptr, plan.whereabouts()};
   if (!plan.external) {
     const ReaderSource run(plan.runs.first);
     array.source = &run;
