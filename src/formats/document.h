@@ -65,6 +65,19 @@ struct Attachments {
   std::vector<Attachment> list{};
 };
 
+/// A tensor that has been read, as an attachment gives it.
+inline Result<SharedTensor> shared(Result<Tensor> tensor) {
+  TW_TRY(tensor);
+  return SharedTensor(std::move(*tensor));
+}
+
+inline Result<SharedTensor> shared_strings(const std::vector<std::string>& texts) {
+  return shared(Tensor::from_strings(texts, {texts.size()}));
+}
+
+/// Whether a pattern of `include` or `exclude` matches any of these names.
+bool matches_any(const std::string& pattern, std::initializer_list<std::string> names);
+
 /// A file of any format, with its tensors found but not yet read. A format's `list` function fills
 /// it. After that, threads may share it.
 ///
@@ -93,6 +106,11 @@ class Document {
 
   Status add(std::string_view path, std::string_view name, Item item);
   void set_alias(std::size_t index, std::string alias) { aliases_[index] = std::move(alias); }
+  /// `size` is the bytes of the file that reading the attachment takes.
+  void attach(Attachment attachment, std::size_t size = 0) {
+    attachment_finders.emplace_back(
+        [=](Attachments& found) { return found.add(attachment, size); });
+  }
   void truncate(std::size_t count);
   Item& operator[](std::size_t index) { return items_[index]; }
 

@@ -8,7 +8,6 @@
 
 // Finding a document's entries by name, giving them keys, and choosing among them by pattern.
 namespace tensorwire::detail::formats {
-namespace {
 
 // A path is full of brackets, so a pattern also matches the text that it spells.
 bool matches_any(const std::string& pattern, std::initializer_list<std::string> names) {
@@ -16,8 +15,6 @@ bool matches_any(const std::string& pattern, std::initializer_list<std::string> 
     return !name.empty() && (name == pattern || fnmatch(pattern.c_str(), name.c_str(), 0) == 0);
   });
 }
-
-}  // namespace
 
 void Document::build_indices() const {
   std::call_once(lookups_->indexed, [this] {

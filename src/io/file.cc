@@ -5,7 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <fstream>
 #include <system_error>
 
 namespace tensorwire::detail::io {
@@ -19,6 +21,29 @@ Error system_error(std::string_view action, std::error_code problem) {
                      "cannot ", action, ": ", problem.message());
   error.system_error = problem.value();
   return error;
+}
+
+bool have_same_content(const std::filesystem::path& a, const std::filesystem::path& b) {
+  std::ifstream first(a, std::ios::binary);
+  std::ifstream second(b, std::ios::binary);
+  using Iterator = std::istreambuf_iterator<char>;
+  return first && second && std::equal(Iterator(first), Iterator(), Iterator(second), Iterator());
+}
+
+Result<std::vector<std::string>> names_in_folder(const std::filesystem::path& folder) {
+  std::vector<std::string> names;
+  std::error_code problem;
+  for (std::filesystem::directory_iterator entry(folder / ".", problem), end;
+       !problem && entry != end; entry.increment(problem)) {
+    names.push_back(entry->path().filename());
+  }
+  // A folder may allow writing and no listing.
+  if (problem && problem != std::errc::no_such_file_or_directory &&
+      problem != std::errc::permission_denied) {
+    return system_error("open the folder", problem);
+  }
+  std::ranges::sort(names);
+  return names;
 }
 
 File::~File() {

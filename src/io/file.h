@@ -8,6 +8,7 @@
 #include <string_view>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "core/status.h"
 #include "tensorwire/types/input.h"
@@ -17,6 +18,12 @@ namespace tensorwire::detail::io {
 /// An `io` error that reads "cannot <action>: <what errno says>".
 [[gnu::cold]] Error system_error(std::string_view action);
 [[gnu::cold]] Error system_error(std::string_view action, std::error_code problem);
+
+/// False if either cannot be read.
+bool have_same_content(const std::filesystem::path& a, const std::filesystem::path& b);
+
+/// The names in a folder, in order; none if there is no such folder, or it may not be listed.
+Result<std::vector<std::string>> names_in_folder(const std::filesystem::path& folder);
 
 /// Bytes that stay where they are for as long as `owner` lives.
 struct Mapping {

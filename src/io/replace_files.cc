@@ -143,14 +143,11 @@ void clear_away(const fs::path& staging) {
 }
 
 void clear_away_abandoned(const fs::path& folder) {
-  std::vector<fs::path> found;
-  std::error_code problem;
-  for (fs::directory_iterator entry(folder, problem), end; !problem && entry != end;
-       entry.increment(problem)) {
-    if (FileSet::is_temporary(entry->path()) && entry->path().native().ends_with(staging_end))
-      found.push_back(entry->path());
-  }
-  for (const fs::path& staging : found) {
+  const auto names = names_in_folder(folder);
+  if (!names) return;
+  for (const std::string& name : *names) {
+    if (!FileSet::is_temporary(name) || !name.ends_with(staging_end)) continue;
+    const fs::path staging = folder / name;
     struct stat status{};
     if (lstat(staging.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
         status.st_uid != geteuid())

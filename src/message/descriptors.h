@@ -38,6 +38,13 @@ inline bool takes_value(const FieldDescriptor& field, std::uint64_t varint) {
          field.enum_type()->FindValueByNumber(static_cast<int>(varint)) != nullptr;
 }
 
+/// Whether there is a type, and its field of this number has this name.
+inline bool has_named_field(const Descriptor* type, std::uint32_t number, std::string_view name) {
+  const FieldDescriptor* field =
+      type == nullptr ? nullptr : type->FindFieldByNumber(static_cast<int>(number));
+  return field != nullptr && field->name() == name;
+}
+
 /// The wire type of one value of the field.
 inline WireType wire_type_of(const FieldDescriptor& field) {
   switch (field.type()) {

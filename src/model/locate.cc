@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <fstream>
 #include <optional>
 #include <system_error>
 #include <vector>
@@ -60,13 +59,6 @@ Result<std::optional<fs::path>> latest_prefix(const fs::path& state) {
     return fail(ErrorCode::malformed, 0, "expected a quoted path in the file `checkpoint`");
   }
   return {fs::path(prefix.value())};
-}
-
-bool have_same_content(const fs::path& a, const fs::path& b) {
-  std::ifstream first(a, std::ios::binary);
-  std::ifstream second(b, std::ios::binary);
-  using Iterator = std::istreambuf_iterator<char>;
-  return first && second && std::equal(Iterator(first), Iterator(), Iterator(second), Iterator());
 }
 
 // A path in the state file is often absolute, perhaps from Windows, and stale once the folder has

@@ -106,7 +106,8 @@ const Document& WeightsAccess::document(const Weights& weights) {
   return weights.document_ != nullptr ? *weights.document_ : *none;
 }
 
-Result<std::size_t> find_entry(const Document& document, std::string_view path_or_name) {
+Result<std::size_t> find_entry(const Document& document, std::string_view path_or_name,
+                               Namesakes namesakes) {
   if (const auto index = document.find_path(path_or_name)) return *index;
   std::vector<std::size_t> named = document.namesakes(path_or_name);
   // TensorFlow calls a node's first output "node:0".
@@ -114,14 +115,16 @@ Result<std::size_t> find_entry(const Document& document, std::string_view path_o
     named = document.namesakes(path_or_name.substr(0, path_or_name.size() - 2));
   }
   if (named.empty()) return entry_not_found(document, path_or_name);
-  const auto equal = named.size() == 1 ? true : have_same_bits(document, named);
+  if (named.size() == 1) return named.front();
+  const auto equal = namesakes == Namesakes::if_equal ? have_same_bits(document, named) : false;
   TW_TRY(equal);
   if (*equal) return named.front();
   std::vector<std::string> paths;
   for (const std::size_t index : named) paths.push_back(printable(document.path(index)));
-  return document.about_file(fail(ErrorCode::not_found, 0, named.size(), " tensors are named ",
-                                  printable(path_or_name),
-                                  "; use one of their paths:", listed(paths)));
+  Error error = fail(ErrorCode::not_found, 0, named.size(), " tensors are named ",
+                     printable(path_or_name), "; use one of their paths:", listed(paths));
+  error.tensor = path_or_name;
+  return document.about_file(std::move(error));
 }
 
 Result<std::vector<KeyedWeight>> keyed_weights(const Document& document) {

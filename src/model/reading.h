@@ -18,8 +18,12 @@ struct WeightsAccess {
   static const DocumentPointer& shared(const Weights& weights) { return weights.document_; }
 };
 
-/// The entry with this path, else the one with this name, or the first of several equal ones.
-Result<std::size_t> find_entry(const Document& document, std::string_view path_or_name);
+/// A lookup may take the first of several equal tensors of one name. A change has to mean one.
+enum class Namesakes : bool { if_equal, refused };
+
+/// The entry with this path, else the one with this name.
+Result<std::size_t> find_entry(const Document& document, std::string_view path_or_name,
+                               Namesakes namesakes = Namesakes::if_equal);
 
 /// The weights in the file's order, with their keys. It refuses part of a model.
 Result<std::vector<KeyedWeight>> keyed_weights(const Document& document);

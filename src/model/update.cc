@@ -30,20 +30,6 @@ Status check_new_values(const TensorView& tensor, const TensorInfo& stored, DTyp
   return extended(other, "; ", Option::convert, " allows the conversion");
 }
 
-// A lookup may take any of several equal tensors of one name, but a change has to mean one.
-Result<std::size_t> entry_to_change(const Document& document, const std::string& name) {
-  if (const auto index = document.find_path(name)) return *index;
-  std::vector<std::size_t> named = document.namesakes(name);
-  if (named.empty() && name.ends_with(":0"))
-    named = document.namesakes(name.substr(0, name.size() - 2));
-  if (named.size() <= 1) return find_entry(document, name);
-  std::vector<std::string> paths;
-  for (const std::size_t index : named) paths.push_back(printable(document.path(index)));
-  return document.about_file(
-      about_tensor(name, fail(ErrorCode::not_found, 0,
-                              "several tensors have this name; use their paths:", listed(paths))));
-}
-
 // load_weights gives a checkpoint's object graph, so that may come back, as long as it is the same.
 Status check_is_unchanged(const Document& document, std::size_t index, const TensorView& given) {
   const auto stored = document[index].tensor->read_whole();
@@ -60,7 +46,7 @@ Status take_changes(const NamedTensors& changed, Update& update) {
   }
   for (const auto& named : changed) {
     const SharedTensor& tensor = named.second;
-    const auto index = entry_to_change(document, named.first);
+    const auto index = find_entry(document, named.first, Namesakes::refused);
     TW_TRY(index);
     const Status taken = [&]() -> Status {
       const Item& item = document[*index];

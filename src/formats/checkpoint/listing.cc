@@ -105,13 +105,9 @@ class CheckpointReader {
       if (!shard) return shard.error();
       const auto array = find_array(entry, DType::uint8, **shard, false);
       TW_TRY(array);
-      auto bytes = ArrayTensor(*array, *shard).read_whole();
-      TW_TRY(bytes);
-      return SharedTensor(std::move(*bytes));
+      return shared(ArrayTensor(*array, *shard).read_whole());
     };
-    document_.attachment_finders.emplace_back([key, read, size = entry.size](Attachments& found) {
-      return found.add({key, false, read}, size);
-    });
+    document_.attach({key, false, read}, entry.size);
   }
 
   const Result<Content>& shard_numbered(std::uint64_t number) {

@@ -7,7 +7,7 @@
 
 #include "codec/elements/write_elements.h"
 #include "codec/tensor_proto/encode/tensor_writer.h"
-#include "codec/wire/map_entry.h"
+#include "codec/wire/lookup.h"
 #include "codec/wire/writer.h"
 
 namespace tensorwire::detail::formats {
@@ -174,31 +174,15 @@ Status ProtobufFormat::save(const Saving& saving) {
   });
 }
 
-Result<Metadata> read_graph_metadata(const Reader& graph) {
+Metadata read_graph_metadata(const Reader& graph) {
   using namespace graph_def;
   Reader last_node{};
-  TW_TRY(for_each_value(graph, node_field, [&](const Reader& node) {
-    last_node = node;
-    return Status();
-  }));
-  std::vector<std::string> strings;
-  TW_TRY(for_each_value(last_node, attr_field, [&](const Reader& entry) -> Status {
-    std::string key;
-    Reader value{};
-    TW_TRY(read_map_entry(
-        entry, WireType::bytes, depth_allowed({}),
-        [&](const Field& field) { return key = field.value.to_string(), Status(); },
-        [&](const Reader& piece) { return value = piece, Status(); }));
-    if (key != metadata_attribute) return {};
-    return for_each_value(value, list_field, [&](const Reader& list) {
-      return for_each_value(list, strings_field, [&](const Reader& text) {
-        strings.push_back(text.to_string());
-        return Status();
-      });
-    });
-  }));
+  for_each_at(graph, {&node_field, 1}, [&](const Field& node) { last_node = node.value; });
+  const auto strings = texts_at(map_values_at(last_node, {attr_field}, metadata_attribute),
+                                {list_field, strings_field});
   Metadata metadata;
-  for (std::size_t i = 0; i + 1 < strings.size(); i += 2) metadata[strings[i]] = strings[i + 1];
+  for (std::size_t i = 0; i + 1 < strings.size(); i += 2)
+    metadata[std::string(strings[i])] = strings[i + 1];
   return metadata;
 }
 

@@ -23,6 +23,6 @@ std::string type_value(DType dtype);
 }  // namespace graph_def
 
 /// What ProtobufFormat::save stored; nothing in any other graph.
-Result<Metadata> read_graph_metadata(const Reader& graph);
+Metadata read_graph_metadata(const Reader& graph);
 
 }  // namespace tensorwire::detail::formats

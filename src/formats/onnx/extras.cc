@@ -2,8 +2,10 @@
 #include <map>
 
 #include "codec/packed/varint_decoder.h"
+#include "codec/wire/lookup.h"
 #include "formats/onnx/extras.h"
 #include "formats/onnx/sparse.h"
+#include "message/descriptors.h"
 #include "message/path.h"
 #include "tensorwire/onnx.pb.h"
 
@@ -43,13 +45,11 @@ Result<Tensor> constant_in(const Reader& wire) {
 
 bool holds_list(const Reader& attribute) {
   bool found = false;
-  // The message has been found sound.
-  static_cast<void>(for_each_field(attribute, depth_allowed({}), [&](const Field& field) {
-    found = found || field.number == OnnxAttribute::kFloatsFieldNumber ||
-            field.number == OnnxAttribute::kIntsFieldNumber ||
-            field.number == OnnxAttribute::kStringsFieldNumber;
-    return Status();
-  }));
+  for (const std::uint32_t list :
+       FieldNumbers{OnnxAttribute::kFloatsFieldNumber, OnnxAttribute::kIntsFieldNumber,
+                    OnnxAttribute::kStringsFieldNumber}) {
+    for_each_at(attribute, {&list, 1}, [&](const Field& /*values*/) { found = true; });
+  }
   return found;
 }
 
@@ -58,32 +58,14 @@ bool holds_constant(std::string_view attribute) {
   return attribute == "value_float" || attribute == "value_int" || attribute == "value_string";
 }
 
-// Calls `use(value)` for each value of a field. The search for tensors has found the message sound.
-template <class Use>
-Status each_value(const Pieces& message, int number, Use use) {
-  for (const Reader& piece : message) {
-    TW_TRY(for_each_value(piece, static_cast<std::uint32_t>(number), use));
-  }
-  return {};
-}
-
-std::string last_text(const Pieces& message, int number) {
-  Reader last{};
-  static_cast<void>(each_value(message, number, [&](const Reader& value) {
-    last = value;
-    return Status();
-  }));
-  return last.to_string();
-}
-
 // A classical node is one of `ai.onnx.ml`, such as a tree or a linear model. Its weights are lists
 // in its attributes.
 bool is_classical(const Pieces& node) {
-  return last_text(node, onnx::NodeProto::kDomainFieldNumber) == "ai.onnx.ml";
+  return text_at(node, {onnx::NodeProto::kDomainFieldNumber}) == "ai.onnx.ml";
 }
 
 bool may_hold_weights(const Pieces& node) {
-  return last_text(node, onnx::NodeProto::kOpTypeFieldNumber) == "Constant" || is_classical(node);
+  return text_at(node, {onnx::NodeProto::kOpTypeFieldNumber}) == "Constant" || is_classical(node);
 }
 
 class OnnxExtras {
@@ -108,25 +90,19 @@ class OnnxExtras {
  private:
   Status add_attributes(const Site& node, const std::string& node_path) {
     const bool classical = is_classical(node.wire.pieces);
-    std::optional<std::string> output;
-    TW_TRY(
-        each_value(node.wire.pieces, onnx::NodeProto::kOutputFieldNumber, [&](const Reader& text) {
-          if (!output) output = text.to_string();
-          return Status();
-        }));
-    const std::string name = output.value_or("");
+    const auto outputs = texts_at(node.wire.pieces, {onnx::NodeProto::kOutputFieldNumber});
+    const std::string name(outputs.empty() ? "" : outputs.front());
     std::size_t count = 0;
-    const auto add_one = [&](const Reader& wire) -> Status {
+    for (const Reader& wire :
+         values_at(node.wire.pieces, {onnx::NodeProto::kAttributeFieldNumber})) {
       const std::string path = node_path + ".attribute[" + std::to_string(count++) + ']';
-      const Pieces attribute(&wire, 1);
-      const std::string title = last_text(attribute, OnnxAttribute::kNameFieldNumber);
-      if (classical) {
-        return holds_list(wire) ? add_constant(wire, path, name + '/' + title) : Status();
-      }
-      const bool is_own = last_text(attribute, OnnxAttribute::kRefAttrNameFieldNumber).empty();
-      return is_own && holds_constant(title) ? add_constant(wire, path, name) : Status();
-    };
-    return each_value(node.wire.pieces, onnx::NodeProto::kAttributeFieldNumber, add_one);
+      const std::string_view title = text_at(wire, {OnnxAttribute::kNameFieldNumber});
+      const bool is_own = text_at(wire, {OnnxAttribute::kRefAttrNameFieldNumber}).empty();
+      if (classical && holds_list(wire))
+        TW_TRY(add_constant(wire, path, (name + '/').append(title)));
+      if (!classical && is_own && holds_constant(title)) TW_TRY(add_constant(wire, path, name));
+    }
+    return {};
   }
 
   Status add_sparse(const Site& site, const std::string& path) {
@@ -148,24 +124,14 @@ class OnnxExtras {
       if (name.empty() && part == &parts.values) name = document_.name(found->second);
     }
     std::size_t wire_size = 0;
-    for (const Reader& piece : site.wire.pieces) {
-      wire_size += piece.size();
-      TW_TRY(add_dims(piece, parts.shape));
-    }
+    for (const Reader& piece : site.wire.pieces) wire_size += piece.size();
+    for_each_varint_at(site.wire.pieces, {onnx::SparseTensorProto::kDimsFieldNumber},
+                       [&](std::uint64_t size) {
+                         // One dimension too many is enough for the check to refuse the shape.
+                         if (parts.shape.rank() <= max_rank)
+                           parts.shape.push_back(static_cast<std::int64_t>(size));
+                       });
     return add(path, name, sparse_item(parts), Encoding::sparse, wire_size);
-  }
-
-  static Status add_dims(const Reader& message, Shape& shape) {
-    return for_each_field(message, depth_allowed({}), [&](const Field& field) {
-      std::uint64_t size = 0;
-      const bool lists_dims = field.number == onnx::SparseTensorProto::kDimsFieldNumber &&
-                              (field.type == WireType::varint || field.type == WireType::bytes);
-      for (Reader in = field.value;
-           lists_dims && shape.rank() <= max_rank && in.read_varint(size);) {
-        shape.push_back(static_cast<std::int64_t>(size));
-      }
-      return Status();
-    });
   }
 
   Status add_constant(const Reader& wire, const std::string& path, const std::string& name) {
@@ -197,34 +163,23 @@ class OnnxExtras {
   std::map<std::string, std::size_t> places_;  // of the TensorProtos, once one is looked for
 };
 
-Status add_onnx_metadata(Document& document, const Reader& model) {
-  return for_each_value(model, onnx::ModelProto::kMetadataPropsFieldNumber,
-                        [&](const Reader& wire) {
-                          const Pieces entry(&wire, 1);
-                          document.metadata[last_text(entry, 1)] = last_text(entry, 2);
-                          return Status();
-                        });
-}
-
-bool has_field(const google::protobuf::Descriptor& type, int number, std::string_view name) {
-  const auto* const field = type.FindFieldByNumber(number);
-  return field != nullptr && field->name() == name;
-}
-
 }  // namespace
 
 // As tensors are, these types are known by their fields, and not by their package.
 Status list_onnx_extras(Document& document, const std::shared_ptr<OpenMessage>& message) {
   const google::protobuf::Descriptor& type = *message->identity.type.descriptor;
-  OnnxExtras extras(document, message);
-  if (has_field(type, 1, "ir_version") && has_field(type, 7, "graph")) {
-    TW_TRY(extras.add_all<onnx::ModelProto>());
-    TW_TRY(add_onnx_metadata(document, Reader(message->wire())));
-  } else if (has_field(type, 1, "node") && has_field(type, 5, "initializer")) {
-    TW_TRY(extras.add_all<onnx::GraphProto>());
-  } else if (has_field(type, 1, "values") && has_field(type, 2, "indices") &&
-             has_field(type, 3, "dims")) {
-    TW_TRY(extras.add_all<onnx::SparseTensorProto>());
+  if (has_named_field(&type, 1, "ir_version") && has_named_field(&type, 7, "graph")) {
+    TW_TRY(OnnxExtras(document, message).add_all<onnx::ModelProto>());
+    for (const Reader& entry :
+         values_at(Reader(message->wire()), {onnx::ModelProto::kMetadataPropsFieldNumber})) {
+      document.metadata[std::string(text_at(entry, {map_key_field}))] =
+          text_at(entry, {map_value_field});
+    }
+  } else if (has_named_field(&type, 1, "node") && has_named_field(&type, 5, "initializer")) {
+    TW_TRY(OnnxExtras(document, message).add_all<onnx::GraphProto>());
+  } else if (has_named_field(&type, 1, "values") && has_named_field(&type, 2, "indices") &&
+             has_named_field(&type, 3, "dims")) {
+    TW_TRY(OnnxExtras(document, message).add_all<onnx::SparseTensorProto>());
   }
   std::ranges::sort(message->attribute_offsets);
   return {};

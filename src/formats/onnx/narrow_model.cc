@@ -26,16 +26,9 @@ bool is_onnx_domain(std::string_view domain) { return domain.empty() || domain =
 // The version of the standard operators among these imports; 0 if they are not imported.
 std::uint64_t standard_version(const std::vector<Reader>& imports) {
   for (const Reader& import : imports) {
-    if (is_onnx_domain(text_field(import, 1))) return varint_field(import, 2);
+    if (is_onnx_domain(text_at(import, {1}))) return varint_at(import, {2});
   }
   return 0;
-}
-
-std::vector<std::string_view> texts_in(const Reader& message, std::uint32_t number) {
-  std::vector<std::string_view> texts;
-  for (const Reader& value : values_in(message, number))
-    texts.push_back(as_chars(value.buffered()));
-  return texts;
 }
 
 class OnnxNarrowing {
@@ -45,20 +38,21 @@ class OnnxNarrowing {
 
   void add_model(const Reader& model) {
     const std::uint64_t version =
-        standard_version(values_in(model, OnnxModel::kOpsetImportFieldNumber));
+        standard_version(values_at(model, {OnnxModel::kOpsetImportFieldNumber}));
     // Before version 4 of the format, every initializer had to be listed as an input.
-    inputs_are_a_formality_ = varint_field(model, OnnxModel::kIrVersionFieldNumber) < 4;
-    add_graph(values_in(model, OnnxModel::kGraphFieldNumber), nullptr, version);
-    for (const Reader& function : values_in(model, OnnxModel::kFunctionsFieldNumber)) {
+    inputs_are_a_formality_ = varint_at(model, {OnnxModel::kIrVersionFieldNumber}) < 4;
+    add_graph(values_at(model, {OnnxModel::kGraphFieldNumber}), nullptr, version);
+    for (const Reader& function : values_at(model, {OnnxModel::kFunctionsFieldNumber})) {
       Scope& scope = scopes_.emplace_back();
       scope.node_field = OnnxFunction::kNodeFieldNumber;
-      scope.version = standard_version(values_in(function, OnnxFunction::kOpsetImportFieldNumber));
-      scope.infos = values_in(function, OnnxFunction::kValueInfoFieldNumber);
-      for (const std::string_view name : texts_in(function, OnnxFunction::kInputFieldNumber))
+      scope.version =
+          standard_version(values_at(function, {OnnxFunction::kOpsetImportFieldNumber}));
+      scope.infos = values_at(function, {OnnxFunction::kValueInfoFieldNumber});
+      for (const std::string_view name : texts_at(function, {OnnxFunction::kInputFieldNumber}))
         define(scope, name);
-      for (const std::string_view name : texts_in(function, OnnxFunction::kOutputFieldNumber))
+      for (const std::string_view name : texts_at(function, {OnnxFunction::kOutputFieldNumber}))
         narrowing_.keep_exact(name);
-      add_nodes(scope, values_in(function, scope.node_field));
+      add_nodes(scope, values_at(function, {scope.node_field}));
     }
   }
 
@@ -70,12 +64,12 @@ class OnnxNarrowing {
       }
     }
     for (const Scope& scope : scopes_) {
-      for (const Reader& input : values_in(scope.nodes, OnnxNode::kInputFieldNumber)) {
-        if (const std::string* const cast = scope.cast_of(as_chars(input.buffered())))
+      for (const Reader& input : values_at(scope.nodes, {OnnxNode::kInputFieldNumber})) {
+        if (const std::string* const cast = scope.cast_of(text_of(input)))
           edits_.replace(input, *cast);
       }
       for (const Reader& info : scope.infos) {
-        if (scope.cast_of(text_field(info, info_name_field)) != nullptr) retype(info);
+        if (scope.cast_of(text_at(info, {info_name_field})) != nullptr) retype(info);
       }
     }
     return {};
@@ -117,26 +111,26 @@ class OnnxNarrowing {
     scope.version = version;
     const auto add_initializer = [&](const std::vector<Reader>& tensor) {
       if (tensor.empty()) return;
-      const auto name = text_field(tensor.front(), rules_of(Dialect::onnx).name_field);
+      const auto name = text_at(tensor.front(), {rules_of(Dialect::onnx).name_field});
       define(scope, name).weight = narrowing_.weight_in(tensor);
     };
-    for (const Reader& tensor : values_in(graph, OnnxGraph::kInitializerFieldNumber))
+    for (const Reader& tensor : values_at(graph, {OnnxGraph::kInitializerFieldNumber}))
       add_initializer({tensor});
-    for (const Reader& tensor : values_in(graph, OnnxGraph::kSparseInitializerFieldNumber))
-      add_initializer(values_in(tensor, sparse_values_field));
-    add_inputs(scope, values_in(graph, OnnxGraph::kInputFieldNumber));
-    for (const Reader& info : values_in(graph, OnnxGraph::kValueInfoFieldNumber))
+    for (const Reader& tensor : values_at(graph, {OnnxGraph::kSparseInitializerFieldNumber}))
+      add_initializer(values_at(tensor, {sparse_values_field}));
+    add_inputs(scope, values_at(graph, {OnnxGraph::kInputFieldNumber}));
+    for (const Reader& info : values_at(graph, {OnnxGraph::kValueInfoFieldNumber}))
       scope.infos.push_back(info);
-    for (const Reader& output : values_in(graph, OnnxGraph::kOutputFieldNumber))
-      narrowing_.keep_exact(text_field(output, info_name_field));
-    add_nodes(scope, values_in(graph, scope.node_field));
+    for (const Reader& output : values_at(graph, {OnnxGraph::kOutputFieldNumber}))
+      narrowing_.keep_exact(text_at(output, {info_name_field}));
+    add_nodes(scope, values_at(graph, {scope.node_field}));
   }
 
   // A caller may give an input in place of its initializer, so that keeps its dtype. But some
   // exporters list every weight as an input, and mean nothing by it.
   void add_inputs(Scope& scope, const std::vector<Reader>& inputs) {
     std::set<std::string_view> names;
-    for (const Reader& input : inputs) names.insert(text_field(input, info_name_field));
+    for (const Reader& input : inputs) names.insert(text_at(input, {info_name_field}));
     const bool lists_all = std::ranges::all_of(scope.values, [&](const auto& value) {
       return !value.second.weight || names.contains(value.first);
     });
@@ -150,33 +144,34 @@ class OnnxNarrowing {
   void add_nodes(Scope& scope, std::vector<Reader> nodes) {
     scope.nodes = std::move(nodes);
     for (const Reader& node : scope.nodes) {
-      const std::string_view op = text_field(node, OnnxNode::kOpTypeFieldNumber);
-      const auto outputs = texts_in(node, OnnxNode::kOutputFieldNumber);
+      const std::string_view op = text_at(node, {OnnxNode::kOpTypeFieldNumber});
+      const auto outputs = texts_at(node, {OnnxNode::kOutputFieldNumber});
       for (const std::string_view output : outputs) define(scope, output);
       const bool is_constant = op == "Constant" && outputs.size() == 1 &&
-                               is_onnx_domain(text_field(node, OnnxNode::kDomainFieldNumber));
+                               is_onnx_domain(text_at(node, {OnnxNode::kDomainFieldNumber}));
       bool casts_to_integer = false;
-      for (const Reader& attribute : values_in(node, OnnxNode::kAttributeFieldNumber)) {
+      for (const Reader& attribute : values_at(node, {OnnxNode::kAttributeFieldNumber})) {
         if (is_constant) scope.values[outputs.front()] = {weight_of(attribute), node, {}};
-        if (op == "Cast" && text_field(attribute, OnnxAttribute::kNameFieldNumber) == "to") {
+        if (op == "Cast" && text_at(attribute, {OnnxAttribute::kNameFieldNumber}) == "to") {
           const auto to =
-              static_cast<std::uint32_t>(varint_field(attribute, OnnxAttribute::kIFieldNumber));
+              static_cast<std::uint32_t>(varint_at(attribute, {OnnxAttribute::kIFieldNumber}));
           casts_to_integer = traits(rules_of(Dialect::onnx).type_numbered(to).dtype).is_integer();
         }
-        add_graph(values_in(attribute, OnnxAttribute::kGFieldNumber), &scope, scope.version);
-        for (const Reader& graph : values_in(attribute, OnnxAttribute::kGraphsFieldNumber))
+        add_graph(values_at(attribute, {OnnxAttribute::kGFieldNumber}), &scope, scope.version);
+        for (const Reader& graph : values_at(attribute, {OnnxAttribute::kGraphsFieldNumber}))
           add_graph({graph}, &scope, scope.version);
       }
-      narrowing_.add_name(text_field(node, OnnxNode::kNameFieldNumber));
-      narrowing_.add_node(op, casts_to_integer, texts_in(node, OnnxNode::kInputFieldNumber),
+      narrowing_.add_name(text_at(node, {OnnxNode::kNameFieldNumber}));
+      narrowing_.add_node(op, casts_to_integer, texts_at(node, {OnnxNode::kInputFieldNumber}),
                           outputs);
     }
   }
 
   std::optional<std::size_t> weight_of(const Reader& attribute) const {
-    const auto sparse = values_in(attribute, OnnxAttribute::kSparseTensorFieldNumber);
-    return narrowing_.weight_in(sparse.empty() ? values_in(attribute, OnnxAttribute::kTFieldNumber)
-                                               : values_in(sparse, sparse_values_field));
+    const auto sparse = values_at(attribute, {OnnxAttribute::kSparseTensorFieldNumber});
+    return narrowing_.weight_in(sparse.empty()
+                                    ? values_at(attribute, {OnnxAttribute::kTFieldNumber})
+                                    : values_at(sparse, {sparse_values_field}));
   }
 
   Status add_cast(const Scope& scope, std::string_view name, Value& value) {
@@ -212,7 +207,7 @@ class OnnxNarrowing {
 
   void retype(const Reader& info) {
     for (const std::uint32_t kind : {dense_type_field, sparse_type_field}) {
-      for (const Reader& type : values_in(values_in(info, info_type_field), kind)) {
+      for (const Reader& type : values_at(info, {info_type_field, kind})) {
         std::string content;
         append_varint_field(content, element_type_field, onnx_number(*update_.options.store_as));
         content +=
@@ -236,7 +231,7 @@ Result<Narrowed> narrow_onnx_model(const Update& update, const std::vector<Place
   Narrowing narrowing(update, tensors);
   TW_TRY(narrowing.check_dtype());
   const Reader model(update.document.message->wire());
-  if (!values_in(model, OnnxModel::kTrainingInfoFieldNumber).empty()) {
+  if (!values_at(model, {OnnxModel::kTrainingInfoFieldNumber}).empty()) {
     return update.refusal(
         "its training steps write its weights in their own dtypes, so they cannot ",
         "be stored as ", *update.options.store_as, "; export it for inference first");

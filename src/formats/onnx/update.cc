@@ -29,7 +29,7 @@ class PathFinder {
       const auto* const field =
           type->FindFieldByName(std::string(path.substr(begin, bracket - begin)));
       const auto [known, is_new] = fields_.try_emplace(std::string(path.substr(0, bracket)));
-      if (is_new) known->second = values_in(pieces, static_cast<std::uint32_t>(field->number()));
+      if (is_new) known->second = values_at(pieces, {static_cast<std::uint32_t>(field->number())});
       std::size_t index = 0;
       if (bracket != end) std::from_chars(&path[bracket + 1], &path[end - 1], index);
       pieces = bracket != end ? std::vector{known->second[index]} : known->second;

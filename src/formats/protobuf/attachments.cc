@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codec/wire/field.h"
+#include "codec/wire/lookup.h"
 #include "formats/protobuf/listing.h"
 
 namespace tensorwire::detail::formats {
@@ -10,10 +11,6 @@ namespace {
 
 using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
-
-bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, name) != names.end();
-}
 
 // Goes through a message by its descriptor, and collects what is in no tensor.
 class RestOfMessage {
@@ -52,9 +49,7 @@ class RestOfMessage {
       }
       std::string values;
       TW_TRY(walk(field.value, *inner, depth_left - 1, &values));
-      std::string key;
-      TW_TRY(for_each_value(field.value, 1,
-                            [&](const Reader& text) { return key = text.to_string(), Status(); }));
+      const std::string key(text_at(field.value, {map_key_field}));
       // Names with an underscore are TensorFlow's notes to itself.
       if (!values.empty() && !key.starts_with('_') &&
           !std::ranges::binary_search(message_.attribute_offsets, field.value.offset())) {
@@ -87,11 +82,7 @@ Status attach_rest_of_message(const OpenMessage& message, Attachments& attachmen
     if (texts->empty()) continue;
     // Writers put the entries of maps, and TensorFlow its functions, in any order.
     std::ranges::sort(*texts);
-    auto tensor = Tensor::from_strings(*texts, {texts->size()});
-    TW_TRY(tensor);
-    const auto read = [shared = SharedTensor(std::move(*tensor))]() -> Result<SharedTensor> {
-      return shared;
-    };
+    const auto read = [tensor = shared_strings(*texts)] { return tensor; };
     TW_TRY(attachments.add({path_within(message.path_prefix, title), true, read}, 0));
   }
   return {};

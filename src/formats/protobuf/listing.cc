@@ -21,12 +21,9 @@ void attach_opaque(Document& document, const std::shared_ptr<OpenMessage>& messa
       TW_TRY(bytes);
       pieces.push_back(std::move(*bytes));
     }
-    auto tensor = Tensor::from_strings(pieces, {pieces.size()});
-    TW_TRY(tensor);
-    return SharedTensor(std::move(*tensor));
+    return shared_strings(pieces);
   };
-  document.attachment_finders.emplace_back(
-      [path, read](Attachments& found) { return found.add({path, true, read}, 0); });
+  document.attach({path, true, read});
 }
 
 // Tensors that are bad are kept, with their faults. Bytes that are not protobuf are not.
@@ -126,7 +123,7 @@ std::unique_ptr<Message> parsed_by_protobuf(const MessageInput& input) {
 }
 
 // The image may lack large values, so the text is made from the file's own bytes.
-Result<std::string> text_of(const MessageInput& input) {
+Result<std::string> in_text_format(const MessageInput& input) {
   const auto wire = input.image.read_string(0, input.image.size());
   TW_TRY(wire);
   const auto message = input.types->schemas->new_message(input.identity.type);
@@ -169,7 +166,7 @@ Result<std::shared_ptr<const OpenMessage>> list_message(Document& document, Mess
   };
   document.kind = identity.type.name;
   document.message = message;
-  document.text = [message] { return text_of(*message); };
+  document.text = [message] { return in_text_format(*message); };
 
   if (Status sound = add_sound_message(document, message); !sound) {
     return document.placed(extended(std::move(sound).error(), is_stated ? hint() : ""),

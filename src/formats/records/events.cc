@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "codec/wire/field.h"
+#include "codec/wire/lookup.h"
 #include "formats/records/records.h"
 
 // TensorBoard's event files. Each record is an Event:
@@ -20,6 +21,7 @@ constexpr std::uint32_t tag = 1, simple_value = 2, image = 4, histogram = 5, aud
 namespace histogram_field {
 constexpr std::uint32_t min = 1, max = 2, bucket_limit = 6, bucket = 7;
 }
+constexpr std::uint32_t summary_value_field = 1;
 constexpr std::uint32_t encoded_media_field = 4;  // of an Image and of an Audio
 
 template <class Number>
@@ -68,14 +70,7 @@ Result<Tensor> histogram_rows(const std::vector<Reader>& pieces) {
 }
 
 Result<Tensor> encoded_media(const std::vector<Reader>& pieces) {
-  std::vector<std::string> content(1);
-  for (const Reader& piece : pieces) {
-    TW_TRY(for_each_value(piece, encoded_media_field, [&](const Reader& bytes) {
-      content[0] = bytes.to_string();
-      return Status();
-    }));
-  }
-  return Tensor::from_strings(content, Shape{});
+  return Tensor::from_strings({text_at(pieces, {encoded_media_field})}, {});
 }
 
 Result<Tensor> simple_value(const std::vector<Reader>& pieces) {
@@ -104,13 +99,9 @@ constexpr ValueKind value_kinds[] = {
 // These values take about the room that they take in the record, so they are decoded at once.
 Status list_summary_value(Document& document, const OpenMessage& message, const Reader& value,
                           std::size_t number) {
-  std::string tag;
-  std::string node_name;
   const ValueKind* kind = nullptr;
   std::vector<Reader> pieces;
   TW_TRY(for_each_field(value, depth_allowed({}), [&](const Field& field) -> Status {
-    if (field.is(value_field::tag, WireType::bytes)) tag = field.value.to_string();
-    if (field.is(value_field::node_name, WireType::bytes)) node_name = field.value.to_string();
     for (const ValueKind& known : value_kinds) {
       if (!field.is(known.number, known.type)) continue;
       if (std::exchange(kind, &known) != &known) pieces.clear();
@@ -122,7 +113,8 @@ Status list_summary_value(Document& document, const OpenMessage& message, const 
 
   const std::string path = path_within(
       message.path_prefix, "summary.value[" + std::to_string(number) + "]." + kind->field);
-  const std::string& name = tag.empty() ? node_name : tag;
+  const std::string_view tag = text_at(value, {value_field::tag});
+  const std::string_view name = tag.empty() ? text_at(value, {value_field::node_name}) : tag;
   auto decoded = kind->decode(pieces);
   if (!decoded) return document.add(path, name, Item::bad(std::move(decoded).error()));
   const SharedTensor tensor(std::move(*decoded));
@@ -135,38 +127,24 @@ Status list_summary_value(Document& document, const OpenMessage& message, const 
 }  // namespace
 
 Status list_event(Document& document, const std::shared_ptr<OpenMessage>& message) {
-  std::int64_t step = 0;
-  std::size_t value_count = 0;
-  std::vector<Reader> graphs;
-  TW_TRY(
-      for_each_field(Reader(message->wire()), depth_allowed({}), [&](const Field& field) -> Status {
-        if (field.is(event_field::step, WireType::varint))
-          step = static_cast<std::int64_t>(field.varint);
-        if (field.is(event_field::graph_def, WireType::bytes) ||
-            field.is(event_field::meta_graph_def, WireType::bytes)) {
-          graphs.push_back(field.value);
-        }
-        if (!field.is(event_field::summary, WireType::bytes)) return {};
-        return for_each_value(field.value, 1, [&](const Reader& value) {
-          return list_summary_value(document, *message, value, value_count++);
-        });
-      }));
+  const Reader event(message->wire());
+  std::size_t count = 0;
+  for (const Reader& value : values_at(event, {event_field::summary, summary_value_field}))
+    TW_TRY(list_summary_value(document, *message, value, count++));
+  const auto step = static_cast<std::int64_t>(varint_at(event, {event_field::step}));
   document.metadata["step"] = std::to_string(step);
 
   // Two runs are the same only if their steps and graphs are, whenever they ran.
-  document.attachment_finders.emplace_back([message, step, graphs](Attachments& found) {
-    const auto read = [message, step, graphs]() -> Result<SharedTensor> {
-      std::vector<std::string> texts{std::to_string(step)};
-      for (const Reader& graph : graphs) texts.push_back(graph.to_string());
-      auto tensor = Tensor::from_strings(texts, {texts.size()});
-      TW_TRY(tensor);
-      return SharedTensor(std::move(*tensor));
-    };
-    return found.add(
-        {path_within(message->path_prefix, graphs.empty() ? "step" : "(step and graph)"), true,
-         read},
-        0);
-  });
+  std::vector<std::string_view> graphs = texts_at(event, {event_field::graph_def});
+  for (const std::string_view graph : texts_at(event, {event_field::meta_graph_def}))
+    graphs.push_back(graph);
+  const auto read = [message, step, graphs] {
+    std::vector<std::string> texts{std::to_string(step)};
+    texts.insert(texts.end(), graphs.begin(), graphs.end());
+    return shared_strings(texts);
+  };
+  document.attach({path_within(message->path_prefix, graphs.empty() ? "step" : "(step and graph)"),
+                   true, read});
   return {};
 }
 

@@ -1,5 +1,3 @@
-#include <fnmatch.h>
-
 #include "formats/records/records.h"
 #include "formats/tfrecord/reader.h"
 
@@ -106,11 +104,8 @@ class RecordStream final : public DocumentStream {
 
   void strike_matched_patterns(const Document& document, std::size_t first) {
     for (std::size_t i = first; i < document.size() && !unmatched_.empty(); ++i) {
-      const std::string names[] = {document.name(i), document.alias(i), document.path(i)};
       std::erase_if(unmatched_, [&](const std::string& pattern) {
-        return std::ranges::any_of(names, [&](const std::string& name) {
-          return name == pattern || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-        });
+        return matches_any(pattern, {document.name(i), document.alias(i), document.path(i)});
       });
     }
   }

@@ -5,106 +5,82 @@
 #include <set>
 
 #include "codec/wire/field.h"
+#include "codec/wire/lookup.h"
 #include "core/text.h"
 #include "tensorwire/saved_model.pb.h"
 
 namespace tensorwire::detail::formats {
 namespace {
 
-std::string_view text_in(const Reader& value) { return as_chars(value.buffered()); }
-
 // An input or a tensor is called "node:0", and inside a function "node:output:0".
 std::string_view node_of(std::string_view input) { return input.substr(0, input.find(':')); }
 
-bool is_among(std::string_view op, std::initializer_list<std::string_view> ops) {
-  return std::ranges::find(ops, op) != ops.end();
-}
-
 }  // namespace
 
-Status GraphOutline::add_saved_model(const Reader& saved_model) {
-  return for_each_value(saved_model, proto::SavedModel::kMetaGraphsFieldNumber,
-                        [&](const Reader& meta_graph) { return add_meta_graph(meta_graph); });
+void GraphOutline::add_saved_model(const Reader& saved_model) {
+  for (const Reader& meta_graph :
+       values_at(saved_model, {proto::SavedModel::kMetaGraphsFieldNumber}))
+    add_meta_graph(meta_graph);
 }
 
-Status GraphOutline::add_meta_graph(const Reader& meta_graph) {
+void GraphOutline::add_meta_graph(const Reader& meta_graph) {
   using Meta = proto::MetaGraphDef;
+  // The saver's first three fields name its nodes for the file name, for saving and for restoring.
   std::vector<std::string_view> saver_nodes;
-  bool has_object_graph = false;
-  TW_TRY(for_each_field(meta_graph, depth_allowed({}), [&](const Field& field) -> Status {
-    has_object_graph = has_object_graph || field.number == Meta::kObjectGraphDefFieldNumber;
-    if (!field.is(Meta::kSaverDefFieldNumber, WireType::bytes)) return {};
-    // The saver's texts are the names of its nodes for the file name, for saving and for restoring.
-    saver_nodes.clear();
-    return for_each_field(field.value, depth_allowed({}), [&](const Field& name) {
-      if (name.type == WireType::bytes && saver_nodes.size() < 3)
-        saver_nodes.push_back(node_of(text_in(name.value)));
-      return Status();
-    });
-  }));
-  return for_each_value(meta_graph, Meta::kGraphDefFieldNumber, [&](const Reader& graph) {
-    return add_graph(graph, saver_nodes, has_object_graph);
-  });
+  for (const std::uint32_t number : {1U, 2U, 3U}) {
+    const std::string_view name = text_at(meta_graph, {Meta::kSaverDefFieldNumber, number});
+    if (!name.empty()) saver_nodes.push_back(node_of(name));
+  }
+  const bool has_object_graph = !values_at(meta_graph, {Meta::kObjectGraphDefFieldNumber}).empty();
+  for (const Reader& graph : values_at(meta_graph, {Meta::kGraphDefFieldNumber}))
+    add_graph(graph, saver_nodes, has_object_graph);
 }
 
-Status GraphOutline::add_graph(const Reader& graph,
-                               const std::vector<std::string_view>& saver_nodes, bool captures) {
-  TW_TRY(add_nodes(graph, proto::GraphDef::kNodeFieldNumber, 0, saver_nodes,
-                   captures ? Use::captured : Use::operand));
-  return for_each_value(graph, proto::GraphDef::kLibraryFieldNumber, [&](const Reader& library) {
-    return for_each_value(
-        library, proto::FunctionDefLibrary::kFunctionFieldNumber,
-        [&](const Reader& function) -> Status {
-          function_names.emplace_back();
-          TW_TRY(for_each_value(
-              function, proto::FunctionDef::kSignatureFieldNumber, [&](const Reader& signature) {
-                return for_each_value(signature, proto::OpDef::kNameFieldNumber,
-                                      [&](const Reader& name) {
-                                        return function_names.back() = text_in(name), Status();
-                                      });
-              }));
-          return add_nodes(function, proto::FunctionDef::kNodeDefFieldNumber,
-                           function_names.size() - 1, {}, Use::operand);
-        });
-  });
+void GraphOutline::add_graph(const Reader& graph, const std::vector<std::string_view>& saver_nodes,
+                             bool captures) {
+  using Function = proto::FunctionDef;
+  add_nodes(graph, proto::GraphDef::kNodeFieldNumber, 0, saver_nodes,
+            captures ? Use::captured : Use::operand);
+  for (const Reader& function :
+       values_at(graph, {proto::GraphDef::kLibraryFieldNumber,
+                         proto::FunctionDefLibrary::kFunctionFieldNumber})) {
+    function_names.push_back(
+        text_at(function, {Function::kSignatureFieldNumber, proto::OpDef::kNameFieldNumber}));
+    add_nodes(function, Function::kNodeDefFieldNumber, function_names.size() - 1, {}, Use::operand);
+  }
 }
 
-Status GraphOutline::add_nodes(const Reader& holder, std::uint32_t field, std::size_t scope,
-                               const std::vector<std::string_view>& saver_nodes, Use usual) {
+void GraphOutline::add_nodes(const Reader& holder, std::uint32_t field, std::size_t scope,
+                             const std::vector<std::string_view>& saver_nodes, Use usual) {
   using Node = proto::NodeDef;
   const std::size_t first = constants.size();
   std::map<std::string_view, Use> uses;     // of the nodes that feed a table or the saver
   std::set<std::string_view> saver_scopes;  // such as "save/"
   bool is_saver_function = false;
-  TW_TRY(for_each_value(holder, field, [&](const Reader& node) -> Status {
-    std::string_view name;
-    std::string_view op;
-    TW_TRY(for_each_field(node, depth_allowed({}), [&](const Field& part) {
-      if (part.is(Node::kNameFieldNumber, WireType::bytes)) name = text_in(part.value);
-      if (part.is(Node::kOpFieldNumber, WireType::bytes)) op = text_in(part.value);
-      return Status();
-    }));
+  for_each_at(holder, {&field, 1}, [&](const Field& found) {
+    if (found.type != WireType::bytes) return;
+    const Reader& node = found.value;
+    const std::string_view name = text_at(node, {Node::kNameFieldNumber});
+    const std::string_view op = text_at(node, {Node::kOpFieldNumber});
     if (op == "Const") constants.push_back({node.offset(), node.end_offset(), name, scope, usual});
-    if (op == "Const" || op == "NoOp") return {};
+    if (op == "Const" || op == "NoOp") return;
     has_operations = true;
-    has_variables = has_variables || is_among(op, {"VarHandleOp", "VariableV2", "Variable"});
-    const bool is_restore = is_among(op, {"RestoreV2", "Restore", "RestoreSlice"});
+    has_variables = has_variables || is_one_of(op, {"VarHandleOp", "VariableV2", "Variable"});
+    const bool is_restore = is_one_of(op, {"RestoreV2", "Restore", "RestoreSlice"});
     restores = restores || is_restore;
 
     const bool saves =
-        is_restore || is_among(op, {"SaveV2", "Save", "SaveSlices", "MergeV2Checkpoints"});
+        is_restore || is_one_of(op, {"SaveV2", "Save", "SaveSlices", "MergeV2Checkpoints"});
     is_saver_function = is_saver_function || (saves && scope != 0);
     if (saves && name.find('/') != std::string_view::npos)
       saver_scopes.insert(name.substr(0, name.rfind('/') + 1));
     const bool is_saver = saves || std::ranges::find(saver_nodes, name) != saver_nodes.end();
     if (!is_saver && !op.starts_with("LookupTableImport") &&
-        !is_among(op, {"InitializeTable", "InitializeTableV2"}))
-      return {};
-    return for_each_value(node, Node::kInputFieldNumber, [&](const Reader& input) {
-      return uses.try_emplace(node_of(text_in(input)), is_saver ? Use::saver : Use::table),
-             Status();
-    });
-  }));
+        !is_one_of(op, {"InitializeTable", "InitializeTableV2"}))
+      return;
+    for (const std::string_view input : texts_at(node, {Node::kInputFieldNumber}))
+      uses.try_emplace(node_of(input), is_saver ? Use::saver : Use::table);
+  });
 
   for (Constant& constant : std::span(constants).subspan(first)) {
     if (const auto use = uses.find(constant.name); use != uses.end()) constant.use = use->second;
@@ -115,7 +91,6 @@ Status GraphOutline::add_nodes(const Reader& holder, std::uint32_t field, std::s
       constant.use = Use::saver;
     }
   }
-  return {};
 }
 
 std::vector<std::string> GraphOutline::scope_prefixes() const {

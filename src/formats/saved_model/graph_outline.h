@@ -26,9 +26,9 @@ struct GraphOutline {
     Use use = Use::operand;
   };
 
-  Status add_saved_model(const Reader& saved_model);
-  Status add_meta_graph(const Reader& meta_graph);
-  Status add_graph(const Reader& graph) { return add_graph(graph, {}, false); }
+  void add_saved_model(const Reader& saved_model);
+  void add_meta_graph(const Reader& meta_graph);
+  void add_graph(const Reader& graph) { add_graph(graph, {}, false); }
 
   /// For each scope, the start of its constants' names, which is the same each time that one model
   /// is saved. TensorFlow's own names for functions end in a counter that is not.
@@ -44,10 +44,10 @@ struct GraphOutline {
   bool has_operations = false;  // other than Const and NoOp
 
  private:
-  Status add_graph(const Reader& graph, const std::vector<std::string_view>& saver_nodes,
-                   bool captures);
-  Status add_nodes(const Reader& holder, std::uint32_t field, std::size_t scope,
-                   const std::vector<std::string_view>& saver_nodes, Use usual);
+  void add_graph(const Reader& graph, const std::vector<std::string_view>& saver_nodes,
+                 bool captures);
+  void add_nodes(const Reader& holder, std::uint32_t field, std::size_t scope,
+                 const std::vector<std::string_view>& saver_nodes, Use usual);
 };
 
 }  // namespace tensorwire::detail::formats

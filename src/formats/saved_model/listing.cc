@@ -123,9 +123,11 @@ Status list_rest_of_tensorflow_model(Document& document, const OpenMessage& mess
   if (!is_graph && !is_saved_model && type != "tensorflow.MetaGraphDef") return {};
   GraphOutline outline;
   const Reader wire(message.wire());
-  TW_TRY(is_graph         ? outline.add_graph(wire)
-         : is_saved_model ? outline.add_saved_model(wire)
-                          : outline.add_meta_graph(wire));
+  if (is_graph) {
+    outline.add_graph(wire);
+  } else {
+    is_saved_model ? outline.add_saved_model(wire) : outline.add_meta_graph(wire);
+  }
 
   std::error_code ignored;
   const fs::path folder = fs::absolute(file.path.empty() ? "." : file.path, ignored).parent_path();
@@ -133,7 +135,7 @@ Status list_rest_of_tensorflow_model(Document& document, const OpenMessage& mess
   std::string title = "its checkpoint";
   bool is_expected = outline.needs_checkpoint();
   if (is_graph) {
-    if (auto metadata = read_graph_metadata(wire)) document.metadata = std::move(*metadata);
+    document.metadata = read_graph_metadata(wire);
     document.is_tensors_alone = !outline.has_operations && outline.function_names.size() == 1;
   } else if (is_saved_model && file.path.stem() == "saved_model") {
     add_side_files(document, folder);

@@ -9,22 +9,8 @@
 namespace tensorwire::detail::formats {
 namespace {
 
-// Padding is made of fields of two and three bytes, so a gap of one takes a whole step more.
-constexpr std::size_t most_padding = Tensor::alignment + 1;
-
 Coding raw_coding(DType dtype, const DialectRules& rules) {
   return {.dtype = dtype, .per_unit = static_cast<std::uint8_t>(rules.elements_per_unit(dtype))};
-}
-
-// Padding repeats the dtype, or else a field's default, ahead of any real value of that field.
-std::string padding_of(std::size_t size, const DialectRules& rules, DType dtype) {
-  const std::uint64_t value =
-      rules.padding_field == rules.dtype_field ? rules.type_of(dtype).number : 0;
-  std::string padding(size, '\0');
-  auto* at = reinterpret_cast<std::byte*>(padding.data());
-  for (std::size_t left = size; left != 0; left -= 2 + left % 2)
-    at = put_varint(put_tag(at, rules.padding_field, WireType::varint), value, 1 + left % 2);
-  return padding;
 }
 
 // Whether a field of a TensorProto is one that new values make untrue.
@@ -56,29 +42,6 @@ Result<std::vector<PlacedTensor>> placed_tensors(const Update& update) {
     return item.is_described && traits(item.info.dtype).family == Family::opaque;
   }));
   return tensors;
-}
-
-std::vector<Reader> values_in(std::span<const Reader> message, std::uint32_t number) {
-  std::vector<Reader> values;
-  for (const Reader& piece : message) {
-    static_cast<void>(for_each_value(
-        piece, number, [&](const Reader& value) { return values.push_back(value), Status(); }));
-  }
-  return values;
-}
-
-std::string_view text_field(const Reader& message, std::uint32_t number) {
-  const std::vector<Reader> values = values_in(message, number);
-  return values.empty() ? std::string_view() : as_chars(values.back().buffered());
-}
-
-std::uint64_t varint_field(const Reader& message, std::uint32_t number) {
-  std::uint64_t value = 0;
-  static_cast<void>(for_each_field(message, depth_allowed({}), [&](const Field& field) {
-    if (field.is(number, WireType::varint)) value = field.varint;
-    return Status();
-  }));
-  return value;
 }
 
 std::size_t raw_size(const TensorToSave& tensor, const DialectRules& rules) {
@@ -140,7 +103,7 @@ Status MessageEdits::replace_tensor(const PlacedTensor& tensor, const TensorToSa
   // Floats that are copied stay in their typed field, if that is where they were.
   std::uint32_t field = rules.raw_field;
   const std::uint32_t typed = rules.type_of(values.target.dtype).field;
-  for (const Reader& run : values_in(tensor.pieces, typed)) {
+  for (const Reader& run : values_at(tensor.pieces, {typed})) {
     if (values.stored && values.stored->source == &message_->image &&
         values.stored->offset == run.offset())
       field = typed;
@@ -168,7 +131,7 @@ Result<std::size_t> MessageEdits::measure(const Reader& message) {
       *inside = edit->content->size();
       if (const auto& payload = edit->payload) {
         *inside +=
-            most_padding + field_size(payload->field, raw_size(payload->values, *payload->rules));
+            max_padding + field_size(payload->field, raw_size(payload->values, *payload->rules));
       }
     } else if (has_edits_inside(field.value)) {
       inside = measure(field.value);
@@ -214,7 +177,10 @@ class MessageEdits::Layout {
     append_tag_and_varint(start, payload.field, WireType::bytes, size);
     const std::size_t step = size >= 1024 ? Tensor::alignment : traits(dtype).alignment();
     const std::size_t gap = round_up(size_ + start.size(), step) - (size_ + start.size());
-    add(padding_of(gap == 1 ? gap + step : gap, *payload.rules, dtype) + start);
+    std::string padding(gap == 1 ? gap + step : gap, '\0');
+    put_padding(reinterpret_cast<std::byte*>(padding.data()), padding.size(), *payload.rules,
+                dtype);
+    add(padding + start);
     parts_.emplace_back(&payload);
     size_ += size;
   }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "codec/wire/lookup.h"
 #include "formats/protobuf/listing.h"
 #include "formats/update/update.h"
 
@@ -27,16 +28,6 @@ struct PlacedTensor {
 
 /// Every TensorProto of the update's message, in the order of the entries.
 Result<std::vector<PlacedTensor>> placed_tensors(const Update& update);
-
-/// The values of a length-delimited field, in a message that has been found sound.
-std::vector<Reader> values_in(std::span<const Reader> message, std::uint32_t number);
-inline std::vector<Reader> values_in(const Reader& message, std::uint32_t number) {
-  return values_in(std::span(&message, 1), number);
-}
-
-/// The last value of a string field, or of a varint field, as protobuf takes it.
-std::string_view text_field(const Reader& message, std::uint32_t number);
-std::uint64_t varint_field(const Reader& message, std::uint32_t number);
 
 /// The size of a tensor's values in a raw field, and the way to write them there.
 std::size_t raw_size(const TensorToSave& tensor, const DialectRules& rules);

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <fstream>
 
 #include "formats/table.h"
 #include "io/inside_folder.h"
@@ -27,13 +26,6 @@ fs::perms permissions_of_folder(const fs::path& folder) {
   std::error_code problem;
   const fs::perms permissions = status(folder, problem).permissions();
   return problem ? fs::perms::owner_all : permissions & fs::perms::all;
-}
-
-bool files_are_equal(const fs::path& a, const fs::path& b) {
-  std::ifstream first(a, std::ios::binary);
-  std::ifstream second(b, std::ios::binary);
-  using Iterator = std::istreambuf_iterator<char>;
-  return first && second && std::equal(Iterator(first), Iterator(), Iterator(second), Iterator());
 }
 
 // A SavedModel is its folder, whether its graph is binary or text.
@@ -86,22 +78,6 @@ Result<ModelPlace> place_of_folder(const Update& update) {
       out.native(),
       fail(ErrorCode::unsupported, 0, "expected a folder for ", printable(update.document.kind),
            ", found the name of a file; to get one, convert the weights"));
-}
-
-Result<std::vector<std::string>> names_in_folder(const fs::path& folder) {
-  std::vector<std::string> names;
-  std::error_code problem;
-  for (fs::directory_iterator entry(folder / ".", problem), end; !problem && entry != end;
-       entry.increment(problem)) {
-    names.push_back(entry->path().filename());
-  }
-  // A folder may allow writing and no listing.
-  if (problem && problem != std::errc::no_such_file_or_directory &&
-      problem != std::errc::permission_denied) {
-    return system_error("open the folder", problem);
-  }
-  std::ranges::sort(names);
-  return names;
 }
 
 ModelOutput::ModelOutput(const Update& update, ModelPlace place)
@@ -187,7 +163,7 @@ Status ModelOutput::bring(const fs::directory_entry& entry, const fs::path& name
 
   const fs::path target = place_.folder / name;
   if (exists(target, problem) && !exists(place_.path(), problem)) {
-    if (files_are_equal(entry.path(), target)) return {};
+    if (have_same_content(entry.path(), target)) return {};
     return named(name,
                  fail(ErrorCode::unsupported, 0,
                       "it would be replaced, but is no part of a model; name another folder"));

@@ -31,9 +31,6 @@ Result<ModelPlace> place_of_file(const Update& update, std::string_view extensio
 /// The place for a model that is a folder.
 Result<ModelPlace> place_of_folder(const Update& update);
 
-/// The names in a folder; none if there is no such folder.
-Result<std::vector<std::string>> names_in_folder(const std::filesystem::path& folder);
-
 /// The files of an updated model, which appear together. Names are relative to the place's folder.
 /// Errors name the file.
 class ModelOutput {

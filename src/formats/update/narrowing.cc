@@ -5,15 +5,11 @@
 namespace tensorwire::detail::formats {
 namespace {
 
-bool op_is_among(std::string_view op, std::initializer_list<std::string_view> ops) {
-  return std::ranges::find(ops, op) != ops.end();
-}
-
 // The first input of an operation from which on they are settings.
 std::size_t first_setting_of(std::string_view op) {
   if (op == "Range" || op.starts_with("LookupTableImport") || op.starts_with("InitializeTable"))
     return 0;
-  const bool has_settings = op_is_among(op, {"Resize", "Upsample", "OneHot", "CropAndResize"}) ||
+  const bool has_settings = is_one_of(op, {"Resize", "Upsample", "OneHot", "CropAndResize"}) ||
                             lower_case(op).find("quant") != std::string::npos ||
                             op.starts_with("QLinear") || op == "MatMulNBits";
   return has_settings ? 1 : SIZE_MAX;
@@ -21,7 +17,7 @@ std::size_t first_setting_of(std::string_view op) {
 
 // The operations that exporters compute sizes and scales with.
 bool passes_settings_on(std::string_view op) {
-  return op_is_among(
+  return is_one_of(
       op, {"Identity", "Cast", "Concat", "ConcatV2", "Slice", "StridedSlice", "Gather", "Reshape",
            "Squeeze", "Unsqueeze", "Mul", "Div", "RealDiv", "Floor", "Ceil", "Round"});
 }

@@ -5,53 +5,18 @@
 #include <set>
 #include <vector>
 
-#include "codec/wire/map_entry.h"
+#include "codec/wire/lookup.h"
 #include "message/path.h"
 
 namespace tensorwire::detail::message {
 namespace {
 
-using FieldNumbers = std::initializer_list<std::uint32_t>;
-
-// Calls `use(field)` for each field that these numbers lead to, from one message to the next.
-template <class Use>
-void for_each_at(const Reader& message, std::span<const std::uint32_t> numbers, const Use& use) {
-  // What cannot be read says nothing about types, and the search has bounded the depth.
-  static_cast<void>(for_each_field(message, depth_allowed({}), [&](const Field& field) {
-    if (field.number != numbers.front()) return Status();
-    if (numbers.size() == 1) {
-      use(field);
-    } else if (field.type == WireType::bytes) {
-      for_each_at(field.value, numbers.subspan(1), use);
-    }
-    return Status();
-  }));
-}
-
-std::vector<Reader> values_at(const Reader& message, FieldNumbers numbers) {
-  std::vector<Reader> values;
-  for_each_at(message, numbers, [&](const Field& field) {
-    if (field.type == WireType::bytes) values.push_back(field.value);
-  });
-  return values;
-}
-
-std::string_view text_of(const Reader& value) { return as_chars(value.buffered()); }
-
-std::string_view text_at(const Reader& message, FieldNumbers numbers) {
-  const std::vector<Reader> values = values_at(message, numbers);
-  return values.empty() ? "" : text_of(values.front());
-}
-
 // The dtypes in an enum field, which may be a packed list.
-std::set<DType> dtypes_at(const Reader& message, FieldNumbers numbers, Dialect dialect) {
+std::set<DType> dtypes_at(const SoundMessage& message, FieldNumbers numbers, Dialect dialect) {
   std::set<DType> dtypes;
-  for_each_at(message, numbers, [&](const Field& field) {
-    Reader list = field.value;
-    for (std::uint64_t number = 0; list.read_varint(number);) {
-      const TypeRule& type = rules_of(dialect).type_numbered(static_cast<std::uint32_t>(number));
-      if (type.number != 0) dtypes.insert(type.dtype);
-    }
+  for_each_varint_at(message, numbers, [&](std::uint64_t number) {
+    const TypeRule& type = rules_of(dialect).type_numbered(static_cast<std::uint32_t>(number));
+    if (type.number != 0) dtypes.insert(type.dtype);
   });
   return dtypes;
 }
@@ -77,19 +42,13 @@ Status check_tensorflow_nodes(const std::vector<Reader>& nodes, const EditedTens
   std::map<std::string_view, const EditedTensor*> retyped;
   for (const Reader& node : nodes) {
     const EditedTensor* value = nullptr;
-    std::set<DType> stated;
-    for (const Reader& entry : values_at(node, {f::attr})) {
-      const std::string_view key = text_at(entry, {map_key_field});
-      if (key == "dtype")
-        stated = dtypes_at(entry, {map_value_field, f::type}, Dialect::tensorflow);
-      if (key != "value") continue;
-      for (const Reader& tensor : values_at(entry, {map_value_field, f::tensor})) {
-        if (const auto found = edited.find(tensor.offset()); found != edited.end()) {
-          value = &found->second;
-        }
-      }
+    for (const Reader& tensor : values_at(map_values_at(node, {f::attr}, "value"), {f::tensor})) {
+      if (const auto found = edited.find(tensor.offset()); found != edited.end())
+        value = &found->second;
     }
     if (value == nullptr) continue;
+    const std::set<DType> stated =
+        dtypes_at(map_values_at(node, {f::attr}, "dtype"), {f::type}, Dialect::tensorflow);
     const std::string_view name = text_at(node, {f::name});
     if (!stated.empty() && !stated.contains(value->is)) {
       return disagreement(*value, "the node", name, "has the dtype attribute", *stated.begin());
@@ -200,7 +159,8 @@ class OnnxGraph {
   void add_node(const Reader& message) {
     namespace f = onnx_field;
     Node node{text_at(message, {f::op_type}), {}};
-    const std::string_view output = text_at(message, {f::output});
+    const auto outputs = texts_at(message, {f::output});
+    const std::string_view output = outputs.empty() ? "" : outputs.front();
     for (const Reader& attribute : values_at(message, {f::attribute})) {
       for (const std::uint32_t list : {f::graph, f::graphs}) {
         for (const Reader& graph : values_at(attribute, {list})) add_graph(graph);
@@ -212,12 +172,11 @@ class OnnxGraph {
       }
     }
     // These take any type, or only make a weight.
-    for (const char* op : {"Cast", "CastLike", "Shape", "Size", "Constant", "ConstantOfShape"}) {
-      if (node.op_type == op) return;
-    }
-    for (const std::uint32_t list : {f::input, f::output}) {
-      for (const Reader& name : values_at(message, {list})) node.values.push_back(text_of(name));
-    }
+    if (is_one_of(node.op_type,
+                  {"Cast", "CastLike", "Shape", "Size", "Constant", "ConstantOfShape"}))
+      return;
+    node.values = texts_at(message, {f::input});
+    node.values.insert(node.values.end(), outputs.begin(), outputs.end());
     computed_with_.insert(node.values.begin(), node.values.end());
     nodes_.push_back(std::move(node));
   }
@@ -230,12 +189,6 @@ class OnnxGraph {
   std::set<DType> cast_to_;
   std::set<DType> at_ends_;  // of the graph's inputs and outputs
 };
-
-bool has_named_field(const Descriptor* type, std::uint32_t number, std::string_view name) {
-  const FieldDescriptor* field =
-      type == nullptr ? nullptr : type->FindFieldByNumber(static_cast<int>(number));
-  return field != nullptr && field->name() == name;
-}
 
 }  // namespace
 

@@ -43,11 +43,10 @@ std::byte* TensorWriter::put_shape(std::byte* out) const {
 }
 
 // The padding repeats the dtype, or a field's default, ahead of any real value in the extras.
-std::byte* TensorWriter::put_padding(std::byte* out) const {
-  const DialectRules& rules = values_.rules();
+std::byte* put_padding(std::byte* out, std::size_t size, const DialectRules& rules, DType dtype) {
   const std::uint64_t value =
-      rules.padding_field == rules.dtype_field ? rules.type_of(values_.dtype()).number : 0;
-  for (std::size_t left = padding_; left != 0;) {
+      rules.padding_field == rules.dtype_field ? rules.type_of(dtype).number : 0;
+  for (std::size_t left = size; left != 0;) {
     const std::size_t width = 1 + left % 2;
     out = put_varint(put_tag(out, rules.padding_field, WireType::varint), value, width);
     left -= 1 + width;
@@ -61,7 +60,7 @@ void TensorWriter::write_header(WireOutput& out) const {
   if (rules.shape_field < rules.dtype_field) at = put_shape(at);
   at = put_varint_field(at, rules.dtype_field, rules.type_of(values_.dtype()).number);
   if (rules.shape_field > rules.dtype_field) at = put_shape(at);
-  if (padding_ != 0) at = put_padding(at);
+  if (padding_ != 0) at = put_padding(at, padding_, rules, values_.dtype());
   at = put_text(at, extras_.before);
   if (values_.is_framed()) {
     put_varint(put_tag(at, values_.field(), WireType::bytes), values_.byte_size(), length_width_);

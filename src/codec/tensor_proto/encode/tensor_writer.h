@@ -16,6 +16,12 @@ struct Extras {
   std::string_view after;
 };
 
+/// Padding is made of fields of two and three bytes, so a gap of one takes a whole step more.
+inline constexpr std::size_t max_padding = Tensor::alignment + 1;
+
+/// Writes `size` bytes, which is not 1, of fields that change nothing in a tensor of `dtype`.
+std::byte* put_padding(std::byte* out, std::size_t size, const DialectRules& rules, DType dtype);
+
 /// One tensor message: dtype and shape, padding, and the payload among the extras. It borrows both.
 class TensorWriter {
  public:
@@ -37,11 +43,7 @@ class TensorWriter {
   void write_header(WireOutput& out) const;
 
  private:
-  /// The most that aligning adds to the size.
-  static constexpr std::size_t max_padding = 65;
-
   std::byte* put_shape(std::byte* out) const;
-  std::byte* put_padding(std::byte* out) const;
 
   const ValueWriter& values_;
   const Extras& extras_;
