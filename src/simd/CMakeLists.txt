@@ -15,10 +15,10 @@ check_cxx_symbol_exists(__aarch64__ "" TENSORWIRE_TARGET_AARCH64)
 if(TENSORWIRE_TARGET_X86_64)
   target_sources(tensorwire_simd PRIVATE
     tables.cc sse42/kernels.cc avx2/kernels.cc avx512/kernels.cc
-    x86/crc32c.cc x86/crc32c_folding.cc)
+    x86/crc32c.cc x86/crc_folding.cc)
   set_source_files_properties(sse42/kernels.cc x86/crc32c.cc PROPERTIES COMPILE_OPTIONS
     "-msse4.2;-mpopcnt")
-  set_source_files_properties(x86/crc32c_folding.cc PROPERTIES COMPILE_OPTIONS
+  set_source_files_properties(x86/crc_folding.cc PROPERTIES COMPILE_OPTIONS
     "-mavx2;-mpclmul;-mvpclmulqdq")
   set(avx2_options -mavx2 -mbmi -mbmi2 -mf16c -mlzcnt -mpopcnt)
   set_source_files_properties(avx2/kernels.cc PROPERTIES COMPILE_OPTIONS "${avx2_options}")

@@ -23,6 +23,8 @@ class RunnableSets {
     Kernels avx2 = avx2_kernels;
     if (x86::can_fold_crc()) avx2.crc32c = crc32c_by_folding;
     if (x86::can_run_avx512()) add(avx512_kernels(avx2));
+    // With AVX-512, ISA-L has a wider kernel of its own.
+    if (x86::can_fold_crc()) avx2.shorten_for_crc32 = shorten_for_crc32;
     if (x86::can_run_avx2()) add(avx2);
     if (x86::can_run_sse42()) add(sse42_kernels);
 #elif defined(__aarch64__)

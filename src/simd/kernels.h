@@ -148,6 +148,15 @@ using Transpose = void (*)(const std::byte* in, std::ptrdiff_t in_stride, std::s
 /// Extends the CRC-32C of earlier bytes, which is 0 for none, by these.
 using Crc32c = std::uint32_t (*)(std::uint32_t crc, const std::byte* in, std::size_t size);
 
+/// Of the CRC-32 that zip files have.
+inline constexpr std::uint32_t crc32_polynomial = 0xedb88320;
+inline constexpr std::size_t crc32_block = 128;
+
+/// Takes one or more blocks, and writes one. Extending a CRC-32 of all ones by that block gives
+/// what extending `crc` by the input would.
+using ShortenForCrc32 = void (*)(std::uint32_t crc, const std::byte* in, std::size_t size,
+                                 std::byte* out);
+
 struct Kernels {
   const char* name;
   DecodeVarints decode_varints[varint_target_count];
@@ -171,6 +180,7 @@ struct Kernels {
   FindBadBool find_bad_bool;
   Transpose transpose[4];  // for elements of 1, 2, 4 and 8 bytes
   Crc32c crc32c;
+  ShortenForCrc32 shorten_for_crc32 = nullptr;  // only where it is faster than ISA-L
 };
 
 /// Payloads from this size on would only evict the cache on their way through it.

@@ -18,5 +18,6 @@ Kernels avx512_kernels(Kernels set);
 std::uint32_t crc32c_by_instruction(std::uint32_t crc, const std::byte* in, std::size_t size);
 /// With AVX2 and VPCLMULQDQ.
 std::uint32_t crc32c_by_folding(std::uint32_t crc, const std::byte* in, std::size_t size);
+void shorten_for_crc32(std::uint32_t crc, const std::byte* in, std::size_t size, std::byte* out);
 
 }  // namespace tensorwire::simd

@@ -1,3 +1,5 @@
+#include <zlib.h>
+
 #include "formats/zip/member.h"
 #include "records/tfrecord.h"
 #include "support/assertions.h"
@@ -64,6 +66,20 @@ TEST_F(DeflatedMembers, ThatEndTooSoonAreRefusedEveryTime) {
     EXPECT_TRUE(refused(cut->read_string(100, content.size() - 100), ErrorCode::malformed,
                         "the deflated data is damaged: it ends too soon"));
   }
+}
+
+TEST(ZipChecksum, IsZlibsForPiecesOfEveryLength) {
+  const std::string content = framed(mixed_records(4000, 12));
+  auto checksum = detail::formats::zip_checksum();
+  uLong expected = 0;
+  std::size_t size = 0;
+  for (Bytes rest = detail::bytes_of(content); size <= rest.size(); size += 37) {
+    checksum.add(rest.first(size));
+    expected = crc32_z(expected, reinterpret_cast<const Bytef*>(rest.data()), size);
+    ASSERT_EQ(checksum.value, expected) << size;
+    rest = rest.subspan(size);
+  }
+  EXPECT_GT(size, 2048U);
 }
 
 }  // namespace

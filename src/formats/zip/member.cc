@@ -3,6 +3,7 @@
 #include <isa-l/crc.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <vector>
 
@@ -132,12 +133,20 @@ class DeflatedMember final : public ByteSource {
 };
 
 std::uint32_t extend_crc32(std::uint32_t crc, const std::byte* in, std::size_t size) {
-  return crc32_gzip_refl(crc, reinterpret_cast<const unsigned char*>(in), size);
+  const auto extend = [](std::uint32_t sum, Bytes bytes) {
+    return crc32_gzip_refl(sum, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+  };
+  const simd::ShortenForCrc32 shorten = simd::active().shorten_for_crc32;
+  if (shorten == nullptr || size < 8 * simd::crc32_block) return extend(crc, {in, size});
+  const std::size_t rest = size % simd::crc32_block;
+  std::array<std::byte, simd::crc32_block> block;
+  shorten(crc, in, size - rest, block.data());
+  return extend(extend(UINT32_MAX, block), Bytes(in, size).last(rest));
 }
 
 }  // namespace
 
-Checksum zip_checksum() { return {extend_crc32, 0xedb88320}; }
+Checksum zip_checksum() { return {extend_crc32, simd::crc32_polynomial}; }
 
 Result<std::shared_ptr<const ByteSource>> open_zip_member(std::shared_ptr<const ByteSource> archive,
                                                           const ZipRange& range) {

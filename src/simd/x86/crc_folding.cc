@@ -26,10 +26,10 @@ __m256i load_vector(const std::byte* in) {
 }
 
 /// Each lane becomes one that adds the same to the CRC from `Distance` bytes further on.
-template <std::size_t Distance>
+template <std::size_t Distance, std::uint32_t Polynomial = crc32c_polynomial>
 __m256i fold(__m256i lanes) {
-  constexpr long long first = crc_power_of_x(8 * Distance + 31);
-  constexpr long long second = crc_power_of_x(8 * Distance - 33);
+  constexpr long long first = crc_power_of_x(8 * Distance + 31, Polynomial);
+  constexpr long long second = crc_power_of_x(8 * Distance - 33, Polynomial);
   const __m256i factors = _mm256_setr_epi64x(first, second, first, second);
   return _mm256_clmulepi64_epi128(lanes, factors, 0x00) ^
          _mm256_clmulepi64_epi128(lanes, factors, 0x11);
@@ -92,6 +92,23 @@ std::uint32_t add_round(std::uint32_t crc, const std::byte* in, std::size_t step
 
 std::uint32_t crc32c_by_folding(std::uint32_t crc, const std::byte* in, std::size_t size) {
   return ~(size < whole_step ? crc_in_one_stream<Cpu>(~crc, in, size) : add_rounds(~crc, in, size));
+}
+
+// A CRC is kept inverted, and goes on as if it had been added to the next four bytes.
+void shorten_for_crc32(std::uint32_t crc, const std::byte* in, std::size_t size, std::byte* out) {
+  constexpr std::size_t vectors = crc32_block / sizeof(__m256i);
+  __m256i sums[vectors];
+  for (std::size_t i = 0; i < vectors; ++i) sums[i] = load_vector(in + i * sizeof(__m256i));
+  sums[0] ^= _mm256_setr_epi64x(~crc, 0, 0, 0);
+  for (std::size_t at = crc32_block; at != size; at += crc32_block) {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < vectors; ++i) {
+      sums[i] =
+          fold<crc32_block, crc32_polynomial>(sums[i]) ^ load_vector(in + at + i * sizeof(__m256i));
+    }
+  }
+  for (std::size_t i = 0; i < vectors; ++i)
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(out) + i, sums[i]);
 }
 
 }  // namespace tensorwire::simd
