@@ -11,6 +11,7 @@
 #include "codec/wire/writer.h"
 #include "core/dtype_traits.h"
 #include "core/text.h"
+#include "simd/unaligned.h"
 #include "tensorwire/example.h"
 
 namespace tensorwire {
@@ -81,6 +82,14 @@ class FeatureWriter {
     return values_->bytes().data() + list.first * traits(values_->dtype()).size;
   }
 
+  // Most features of click data are one id, for which calling a kernel costs more than it saves.
+  bool is_lone_id(const List& list) const {
+    return list.count == 1 && values_->dtype() == DType::int64;
+  }
+  std::uint64_t lone_id(const List& list) const {
+    return simd::load<std::uint64_t>(numbers_of(list));
+  }
+
   List measure(std::size_t first, std::size_t count) const {
     List list{first, count};
     if (kind_ == ListKind::bytes) {
@@ -89,8 +98,9 @@ class FeatureWriter {
         list.size += field_size(first_field, strings[i].size());
       }
     } else if (count != 0) {
-      list.run_size = kind_ == ListKind::floats
-                          ? count * sizeof(float)
+      list.run_size = kind_ == ListKind::floats ? count * sizeof(float)
+                      : is_lone_id(list)
+                          ? varint_size(lone_id(list))
                           : VarintEncoder(values_->dtype()).size(numbers_of(list), count);
       list.size = field_size(first_field, list.run_size);
     }
@@ -139,6 +149,7 @@ class FeatureWriter {
     }
     out = put_field_start(out, first_field, list.run_size);
     if (kind_ == ListKind::floats) return std::copy_n(numbers_of(list), list.run_size, out);
+    if (is_lone_id(list)) return put_varint(out, lone_id(list));
     const VarintEncoder varints(values_->dtype());
     return out + varints.encode(numbers_of(list), list.count, out, list.run_size);
   }
