@@ -1,26 +1,18 @@
 // The command's statistics and comparisons, beside its checksums of the same file. Each run is a
 // whole process.
 
-#include <random>
-
 #include "support/files.h"
 #include "tensorwire/weights.h"
 #include "weights/floor.h"
 #include "weights/program.h"
+#include "weights/trained_model.h"
 
 namespace tensorwire::bench {
 namespace {
 
 // 128 MiB in 16-bit dtypes. `offset` is added to every value.
 std::string save_normal_weights(const std::filesystem::path& path, DType dtype, float offset = 0) {
-  std::mt19937 random(1);
-  std::normal_distribution<float> normal(offset, 0.05F);
-  Tensor values = Tensor::allocate(DType::float32, {1024, 1024}).value();
-  for (float& value : values.values<float>().value()) value = normal(random);
-  const SharedTensor layer = std::move(values);
-  NamedTensors model;
-  for (int i = 0; i < 64; ++i) model.set("layer_" + std::to_string(i), layer);
-  save_weights(path, model, {.convert_to = dtype}).value();
+  save_weights(path, trained_model(64, {1024, 1024}, dtype, offset)).value();
   return path;
 }
 
@@ -34,27 +26,29 @@ Contender command(const char* name, std::vector<std::string> words, const std::s
   return {name, [=](std::size_t) { run_program(words, output); }, verify, {}, wall_time};
 }
 
-void race_command(Race& race, DType dtype, bool compares) {
+// With a second dtype, it compares two files.
+void race_command(Race& race, DType dtype, std::optional<DType> compares = {}) {
   const test::ScratchFolder folder;
   const std::string model = save_normal_weights(folder / "a.safetensors", dtype);
   const std::string other =
-      compares ? save_normal_weights(folder / "b.safetensors", dtype, 0.001F) : "";
+      compares ? save_normal_weights(folder / "b.safetensors", *compares, 0.001F) : "";
   const std::string output = folder / "output";
   race.expect_within("ours", compares ? 3 : 2, "--checksum");
   race.run({compares
                 ? command("ours", {"diff", model, other, "--atol", "0.01"}, output, " 0 different")
                 : command("ours", {"list", model, "--stats"}, output, "mean"),
-            command("--checksum", {"list", model, "--checksum"}, output, "layer_63")});
+            command("--checksum", {"list", model, "--checksum"}, output, "layers.63")});
 }
 
 [[maybe_unused]] const bool has_command_rows = [] {
   for (const DType dtype : {DType::float32, DType::bfloat16, DType::float16}) {
     const std::string name(to_string(dtype));
-    add_row("command/list --stats/" + name, 10,
-            [=](Race& race) { race_command(race, dtype, false); });
+    add_row("command/list --stats/" + name, 10, [=](Race& race) { race_command(race, dtype); });
     add_row("command/diff --atol/" + name, 10,
-            [=](Race& race) { race_command(race, dtype, true); });
+            [=](Race& race) { race_command(race, dtype, dtype); });
   }
+  add_row("command/diff --atol/bfloat16 with float16", 10,
+          [](Race& race) { race_command(race, DType::bfloat16, DType::float16); });
   return true;
 }();
 

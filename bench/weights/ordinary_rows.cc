@@ -2,13 +2,12 @@
 // dtypes than are wanted, PyTorch's files, and files that are not cached. And parts of one tensor.
 #include <zlib.h>
 
-#include <random>
-
 #include "memory_use.h"
 #include "support/files.h"
 #include "support/wire.h"
 #include "tensorwire/weights.h"
 #include "weights/floor.h"
+#include "weights/trained_model.h"
 
 namespace tensorwire::bench {
 namespace {
@@ -18,24 +17,6 @@ using test::number_field;
 
 std::string_view chars_of(Bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
-// Values like those of trained weights. For a dtype of one byte, any finite bit patterns.
-NamedTensors trained_model(std::size_t count, const Shape& shape, DType dtype) {
-  std::mt19937 random(1);
-  std::normal_distribution<float> normal(0, 0.05F);
-  Tensor values =
-      Tensor::allocate(element_size(dtype) == 1 ? dtype : DType::float32, shape).value();
-  if (element_size(dtype) == 1) {
-    for (std::byte& byte : values.bytes()) byte = static_cast<std::byte>(random() & 0xbf);
-  } else {
-    for (float& value : values.values<float>().value()) value = normal(random);
-  }
-  const SharedTensor tensor = convert(values, dtype).value();
-  NamedTensors model;
-  for (std::size_t i = 0; i < count; ++i)
-    model.set("model.layers." + std::to_string(i) + ".weight", tensor);
-  return model;
 }
 
 std::string onnx_file(const NamedTensors& model, const test::ScratchFolder& folder,
