@@ -89,13 +89,31 @@ Result<Mapping> SliceSource::map(std::size_t offset, std::size_t size) const {
   return Mapping{rest.first(size), owner_};
 }
 
+OwnDescriptor*& OwnDescriptor::current() {
+  thread_local OwnDescriptor* innermost = nullptr;
+  return innermost;
+}
+
+// Unlike the file's name, this path leads to the same file whatever has been renamed since.
+const File& OwnDescriptor::of(const std::shared_ptr<const File>& shared) {
+  OwnDescriptor* const self = current();
+  if (self == nullptr) return *shared;
+  if (self->shared_ != shared) {
+    auto again = File::open_for_reading("/proc/self/fd/" + std::to_string(shared->descriptor()));
+    self->own_ = again ? std::move(*again) : File(-1);
+    self->shared_ = shared;
+  }
+  return self->own_.descriptor() >= 0 ? self->own_ : *shared;
+}
+
 Status FileSource::pour(std::size_t offset, std::size_t size, ByteSink& sink) const {
   const auto opened = file();
   TW_TRY(opened);
+  const File& reader = OwnDescriptor::of(*opened);
   constexpr std::size_t worth_a_call = std::size_t{128} << 10;
   return pour_by_calls(
       offset, size, sink, worth_a_call,
-      [&](std::size_t at, std::span<std::byte> out) { return (*opened)->read_at(at, out); });
+      [&](std::size_t at, std::span<std::byte> out) { return reader.read_at(at, out); });
 }
 
 Result<Mapping> FileSource::map(std::size_t offset, std::size_t size) const {

@@ -99,6 +99,26 @@ class FileSource : public ByteSource {
   mutable std::weak_ptr<const void> whole_;  // points at the file's first byte
 };
 
+/// The system reads ahead for each descriptor, and threads that share one spoil that. While this
+/// lives, its thread opens the file that it reads from a FileSource once more, for itself.
+class OwnDescriptor {
+ public:
+  OwnDescriptor() : outer_(std::exchange(current(), this)) {}
+  OwnDescriptor(const OwnDescriptor&) = delete;
+  OwnDescriptor& operator=(const OwnDescriptor&) = delete;
+  ~OwnDescriptor() { current() = outer_; }
+
+  /// Gives `shared` itself if this thread has no OwnDescriptor, or the system refuses another.
+  static const File& of(const std::shared_ptr<const File>& shared);
+
+ private:
+  static OwnDescriptor*& current();
+
+  OwnDescriptor* outer_;
+  std::shared_ptr<const File> shared_;
+  File own_{-1};
+};
+
 /// A source, and what keeps it alive.
 using Content = std::shared_ptr<const ByteSource>;
 

@@ -101,6 +101,7 @@ class BlockReader {
       tasks.push_back(left.first(std::max<std::size_t>(left.size() / how_.threads, 1)));
     }
     return run_tasks(tasks.size(), how_.threads, [&](std::size_t task) -> Status {
+      const OwnDescriptor own;
       for (const Run& run : tasks[task]) TW_TRY(read_run(run, 1));
       return {};
     });

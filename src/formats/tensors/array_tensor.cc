@@ -38,6 +38,7 @@ Status read_on_threads(const StoredArray& array, const Reading& reading, const P
   if (checksum != nullptr) sums.assign(parts, {checksum->extend, checksum->reflected_polynomial});
   std::vector<Underflow> underflows(parts);
   TW_TRY(run_tasks(parts, reading.threads, [&](std::size_t part) {
+    const OwnDescriptor own;
     return array.read_part(target, to, part * step, size_of(part),
                            sums.empty() ? nullptr : &sums[part], &underflows[part]);
   }));
