@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -48,6 +49,25 @@ TEST_F(Load, ReadsEveryDialectAndEncodingAtEverySize) {
       }
     }
   }
+}
+
+TEST_F(Load, ReadsALargeListOfVarintsAsDecodeDoes) {
+  Tensor values = ramp<std::int32_t>({many});
+  std::ranges::fill(values.values<std::int32_t>().value().last(many / 2), -7);
+  const std::string whole = *encode(values, {.encoding = Encoding::typed});
+  values = ramp<std::int32_t>({10 * many});
+  std::ranges::fill(values.values<std::int32_t>().value().subspan(many), -7);
+  const std::string repeated = *encode(values, {.encoding = Encoding::compact});
+  for (const std::string& wire : {whole, repeated}) {
+    for (const DType dtype : {DType::int32, DType::int64, DType::float32}) {
+      EXPECT_TRUE(
+          holds(load_bytes(wire, {.convert_to = dtype}), *decode(wire, {.convert_to = dtype})));
+    }
+    EXPECT_TRUE(
+        fails(load_bytes(wire, {.convert_to = DType::int8}), ErrorCode::lossy, "element 128"));
+  }
+  EXPECT_TRUE(fails(load_bytes(repeated, {.limits = {.max_fill_bytes = many}}),
+                    ErrorCode::limit_exceeded, "max_fill_bytes"));
 }
 
 TEST_F(Load, HeedsFieldsAfterALargePayload) {

@@ -65,6 +65,16 @@ TEST_F(Defaults, UnderflowIsJudgedOverAllTheThreadsParts) {
   EXPECT_TRUE(succeeded(load_weights(saved("m.safetensors", one_named("w", values)), halving)));
 }
 
+TEST_F(Defaults, ThreadsReadTheFileThatWasOpenedAndLeaveNoDescriptor) {
+  const NamedTensors old = one_named("w", std::vector<float>(2 << 20, 1));
+  const Weights model = open_weights(saved("m.safetensors", old), {.threads = 2}).value();
+  saved("m.safetensors", one_named("w", std::vector<float>(2 << 20, 2)));
+  const std::size_t before = names_in("/proc/self/fd").size();
+  const Tensor read = model.read("w").value();
+  EXPECT_TRUE(std::ranges::equal(read.bytes(), old.find("w")->bytes()));
+  EXPECT_EQ(names_in("/proc/self/fd").size(), before);
+}
+
 TEST_F(Defaults, AConversionThatWouldConvertNothingIsAnError) {
   const NamedTensors model = one_named("w", {1});
   for (const DType dtype : {DType::int8, DType::boolean, DType::float8_e4m3fn}) {
