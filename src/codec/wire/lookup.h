@@ -41,29 +41,33 @@ void for_each_at(const SoundMessage& message, std::span<const std::uint32_t> num
 
 inline std::string_view text_of(const Reader& value) { return as_chars(value.buffered()); }
 
-/// The values of a length-delimited field.
+/// Calls `use(value)` for each value of a length-delimited field.
+template <class Use>
+void for_each_value_at(const SoundMessage& message, FieldNumbers numbers, const Use& use) {
+  for_each_at(message, numbers, [&](const Field& field) {
+    if (field.type == WireType::bytes) use(field.value);
+  });
+}
+
+/// The same values as a list. An empty one takes sixteen times its size on the wire, so code that
+/// only opens a file goes through them one at a time.
 inline std::vector<Reader> values_at(const SoundMessage& message, FieldNumbers numbers) {
   std::vector<Reader> values;
-  for_each_at(message, numbers, [&](const Field& field) {
-    if (field.type == WireType::bytes) values.push_back(field.value);
-  });
+  for_each_value_at(message, numbers, [&](const Reader& value) { values.push_back(value); });
   return values;
 }
 
 inline std::vector<std::string_view> texts_at(const SoundMessage& message, FieldNumbers numbers) {
   std::vector<std::string_view> texts;
-  for_each_at(message, numbers, [&](const Field& field) {
-    if (field.type == WireType::bytes) texts.push_back(text_of(field.value));
-  });
+  for_each_value_at(message, numbers,
+                    [&](const Reader& value) { texts.push_back(text_of(value)); });
   return texts;
 }
 
 /// The value of a singular string field. Protobuf takes the last.
 inline std::string_view text_at(const SoundMessage& message, FieldNumbers numbers) {
   std::string_view last;
-  for_each_at(message, numbers, [&](const Field& field) {
-    if (field.type == WireType::bytes) last = text_of(field.value);
-  });
+  for_each_value_at(message, numbers, [&](const Reader& value) { last = text_of(value); });
   return last;
 }
 
@@ -90,9 +94,9 @@ void for_each_varint_at(const SoundMessage& message, FieldNumbers numbers, const
 inline std::vector<Reader> map_values_at(const SoundMessage& message, FieldNumbers numbers,
                                          std::string_view key) {
   std::vector<Reader> values;
-  for (const Reader& entry : values_at(message, numbers)) {
+  for_each_value_at(message, numbers, [&](const Reader& entry) {
     if (text_at(entry, {map_key_field}) == key) values = values_at(entry, {map_value_field});
-  }
+  });
   return values;
 }
 

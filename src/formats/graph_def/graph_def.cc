@@ -177,7 +177,7 @@ Status ProtobufFormat::save(const Saving& saving) {
 Metadata read_graph_metadata(const Reader& graph) {
   using namespace graph_def;
   Reader last_node{};
-  for_each_at(graph, {&node_field, 1}, [&](const Field& node) { last_node = node.value; });
+  for_each_value_at(graph, {node_field}, [&](const Reader& node) { last_node = node; });
   const auto strings = texts_at(map_values_at(last_node, {attr_field}, metadata_attribute),
                                 {list_field, strings_field});
   Metadata metadata;

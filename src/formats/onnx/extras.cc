@@ -90,18 +90,23 @@ class OnnxExtras {
  private:
   Status add_attributes(const Site& node, const std::string& node_path) {
     const bool classical = is_classical(node.wire.pieces);
-    const auto outputs = texts_at(node.wire.pieces, {onnx::NodeProto::kOutputFieldNumber});
-    const std::string name(outputs.empty() ? "" : outputs.front());
+    std::optional<std::string> output;
+    for_each_value_at(node.wire.pieces, {onnx::NodeProto::kOutputFieldNumber},
+                      [&](const Reader& text) {
+                        if (!output) output = text_of(text);
+                      });
+    const std::string name = output.value_or("");
     std::size_t count = 0;
-    for (const Reader& wire :
-         values_at(node.wire.pieces, {onnx::NodeProto::kAttributeFieldNumber})) {
+    const auto add_one = [&](const Reader& wire) -> Status {
       const std::string path = node_path + ".attribute[" + std::to_string(count++) + ']';
-      const std::string_view title = text_at(wire, {OnnxAttribute::kNameFieldNumber});
+      const std::string title(text_at(wire, {OnnxAttribute::kNameFieldNumber}));
+      if (classical)
+        return holds_list(wire) ? add_constant(wire, path, name + '/' + title) : Status();
       const bool is_own = text_at(wire, {OnnxAttribute::kRefAttrNameFieldNumber}).empty();
-      if (classical && holds_list(wire))
-        TW_TRY(add_constant(wire, path, (name + '/').append(title)));
-      if (!classical && is_own && holds_constant(title)) TW_TRY(add_constant(wire, path, name));
-    }
+      return is_own && holds_constant(title) ? add_constant(wire, path, name) : Status();
+    };
+    for (const Reader& piece : node.wire.pieces)
+      TW_TRY(for_each_value(piece, onnx::NodeProto::kAttributeFieldNumber, add_one));
     return {};
   }
 
@@ -170,11 +175,12 @@ Status list_onnx_extras(Document& document, const std::shared_ptr<OpenMessage>& 
   const google::protobuf::Descriptor& type = *message->identity.type.descriptor;
   if (has_named_field(&type, 1, "ir_version") && has_named_field(&type, 7, "graph")) {
     TW_TRY(OnnxExtras(document, message).add_all<onnx::ModelProto>());
-    for (const Reader& entry :
-         values_at(Reader(message->wire()), {onnx::ModelProto::kMetadataPropsFieldNumber})) {
+    const auto add_entry = [&](const Reader& entry) {
       document.metadata[std::string(text_at(entry, {map_key_field}))] =
           text_at(entry, {map_value_field});
-    }
+    };
+    for_each_value_at(Reader(message->wire()), {onnx::ModelProto::kMetadataPropsFieldNumber},
+                      add_entry);
   } else if (has_named_field(&type, 1, "node") && has_named_field(&type, 5, "initializer")) {
     TW_TRY(OnnxExtras(document, message).add_all<onnx::GraphProto>());
   } else if (has_named_field(&type, 1, "values") && has_named_field(&type, 2, "indices") &&

@@ -129,8 +129,12 @@ Status list_summary_value(Document& document, const OpenMessage& message, const 
 Status list_event(Document& document, const std::shared_ptr<OpenMessage>& message) {
   const Reader event(message->wire());
   std::size_t count = 0;
-  for (const Reader& value : values_at(event, {event_field::summary, summary_value_field}))
-    TW_TRY(list_summary_value(document, *message, value, count++));
+  const auto add_value = [&](const Reader& value) {
+    return list_summary_value(document, *message, value, count++);
+  };
+  TW_TRY(for_each_value(event, event_field::summary, [&](const Reader& summary) {
+    return for_each_value(summary, summary_value_field, add_value);
+  }));
   const auto step = static_cast<std::int64_t>(varint_at(event, {event_field::step}));
   document.metadata["step"] = std::to_string(step);
 

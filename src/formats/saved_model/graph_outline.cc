@@ -18,9 +18,8 @@ std::string_view node_of(std::string_view input) { return input.substr(0, input.
 }  // namespace
 
 void GraphOutline::add_saved_model(const Reader& saved_model) {
-  for (const Reader& meta_graph :
-       values_at(saved_model, {proto::SavedModel::kMetaGraphsFieldNumber}))
-    add_meta_graph(meta_graph);
+  for_each_value_at(saved_model, {proto::SavedModel::kMetaGraphsFieldNumber},
+                    [&](const Reader& meta_graph) { add_meta_graph(meta_graph); });
 }
 
 void GraphOutline::add_meta_graph(const Reader& meta_graph) {
@@ -31,9 +30,11 @@ void GraphOutline::add_meta_graph(const Reader& meta_graph) {
     const std::string_view name = text_at(meta_graph, {Meta::kSaverDefFieldNumber, number});
     if (!name.empty()) saver_nodes.push_back(node_of(name));
   }
-  const bool has_object_graph = !values_at(meta_graph, {Meta::kObjectGraphDefFieldNumber}).empty();
-  for (const Reader& graph : values_at(meta_graph, {Meta::kGraphDefFieldNumber}))
-    add_graph(graph, saver_nodes, has_object_graph);
+  bool has_object_graph = false;
+  for_each_value_at(meta_graph, {Meta::kObjectGraphDefFieldNumber},
+                    [&](const Reader& /*objects*/) { has_object_graph = true; });
+  for_each_value_at(meta_graph, {Meta::kGraphDefFieldNumber},
+                    [&](const Reader& graph) { add_graph(graph, saver_nodes, has_object_graph); });
 }
 
 void GraphOutline::add_graph(const Reader& graph, const std::vector<std::string_view>& saver_nodes,
@@ -41,13 +42,15 @@ void GraphOutline::add_graph(const Reader& graph, const std::vector<std::string_
   using Function = proto::FunctionDef;
   add_nodes(graph, proto::GraphDef::kNodeFieldNumber, 0, saver_nodes,
             captures ? Use::captured : Use::operand);
-  for (const Reader& function :
-       values_at(graph, {proto::GraphDef::kLibraryFieldNumber,
-                         proto::FunctionDefLibrary::kFunctionFieldNumber})) {
+  const auto add_function = [&](const Reader& function) {
     function_names.push_back(
         text_at(function, {Function::kSignatureFieldNumber, proto::OpDef::kNameFieldNumber}));
     add_nodes(function, Function::kNodeDefFieldNumber, function_names.size() - 1, {}, Use::operand);
-  }
+  };
+  for_each_value_at(
+      graph,
+      {proto::GraphDef::kLibraryFieldNumber, proto::FunctionDefLibrary::kFunctionFieldNumber},
+      add_function);
 }
 
 void GraphOutline::add_nodes(const Reader& holder, std::uint32_t field, std::size_t scope,
@@ -57,9 +60,7 @@ void GraphOutline::add_nodes(const Reader& holder, std::uint32_t field, std::siz
   std::map<std::string_view, Use> uses;     // of the nodes that feed a table or the saver
   std::set<std::string_view> saver_scopes;  // such as "save/"
   bool is_saver_function = false;
-  for_each_at(holder, {&field, 1}, [&](const Field& found) {
-    if (found.type != WireType::bytes) return;
-    const Reader& node = found.value;
+  for_each_value_at(holder, {field}, [&](const Reader& node) {
     const std::string_view name = text_at(node, {Node::kNameFieldNumber});
     const std::string_view op = text_at(node, {Node::kOpFieldNumber});
     if (op == "Const") constants.push_back({node.offset(), node.end_offset(), name, scope, usual});
@@ -78,8 +79,9 @@ void GraphOutline::add_nodes(const Reader& holder, std::uint32_t field, std::siz
     if (!is_saver && !op.starts_with("LookupTableImport") &&
         !is_one_of(op, {"InitializeTable", "InitializeTableV2"}))
       return;
-    for (const std::string_view input : texts_at(node, {Node::kInputFieldNumber}))
-      uses.try_emplace(node_of(input), is_saver ? Use::saver : Use::table);
+    for_each_value_at(node, {Node::kInputFieldNumber}, [&](const Reader& input) {
+      uses.try_emplace(node_of(text_of(input)), is_saver ? Use::saver : Use::table);
+    });
   });
 
   for (Constant& constant : std::span(constants).subspan(first)) {

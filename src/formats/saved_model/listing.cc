@@ -125,8 +125,10 @@ Status list_rest_of_tensorflow_model(Document& document, const OpenMessage& mess
   const Reader wire(message.wire());
   if (is_graph) {
     outline.add_graph(wire);
+  } else if (is_saved_model) {
+    outline.add_saved_model(wire);
   } else {
-    is_saved_model ? outline.add_saved_model(wire) : outline.add_meta_graph(wire);
+    outline.add_meta_graph(wire);
   }
 
   std::error_code ignored;
