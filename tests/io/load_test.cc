@@ -66,7 +66,10 @@ TEST_F(Load, ReadsALargeListOfVarintsAsDecodeDoes) {
     EXPECT_TRUE(
         fails(load_bytes(wire, {.convert_to = DType::int8}), ErrorCode::lossy, "element 128"));
   }
-  EXPECT_TRUE(fails(load_bytes(repeated, {.limits = {.max_fill_bytes = many}}),
+  // The wire has the ramp and the first -7.
+  const std::size_t implied = (9 * many - 1) * sizeof(std::int32_t);
+  EXPECT_TRUE(holds(load_bytes(repeated, {.limits = {.max_fill_bytes = implied}}), values));
+  EXPECT_TRUE(fails(load_bytes(repeated, {.limits = {.max_fill_bytes = implied - 1}}),
                     ErrorCode::limit_exceeded, "max_fill_bytes"));
 }
 

@@ -1,5 +1,6 @@
 #include <system_error>
 
+#include "codec/unread/proto_tensor.h"
 #include "core/text.h"
 #include "formats/npy/reader.h"
 #include "formats/open_source.h"
@@ -49,6 +50,22 @@ Error name_other_format(const FileEnds& ends, Bytes wire, Error error) {
   return error;
 }
 
+// A model takes a long list of varints to hold one for each byte, which spares it a pass over them.
+// For a tensor alone the limit is exact, so they are counted whenever the limit is in doubt.
+Status check_fill_of_varints(const Plan& plan, MessageImage& image) {
+  if (plan.field_rule().role != Role::varints) return {};
+  const DecodeOptions& options = *plan.options;
+  const DType dtype = options.convert_to.value_or(plan.wire_dtype);
+  ProtoTensor tensor(plan.wire, options);
+  tensor.plan = plan;
+  const auto cost = tensor.cost(dtype);
+  TW_TRY(cost);
+  if (cost->fill <= options.limits.max_fill_bytes) return {};
+  TW_TRY(image.close_gaps_outside({}));
+  Allowance allowance(options.limits);
+  return charge(tensor, dtype, *cost, allowance);
+}
+
 // `whole` is the image's bytes. The tensor borrows it and the options.
 Result<TensorPointer> tensor_in(const std::shared_ptr<MessageImage>& image, const Reader& whole,
                                 const DecodeOptions& options) {
@@ -60,7 +77,9 @@ Result<TensorPointer> tensor_in(const std::shared_ptr<MessageImage>& image, cons
   TW_TRY(changed);
   if (*changed) return tensor_in(image, whole, options);
   TW_TRY(described);
-  return message_tensor(plan, scan, image, {});
+  auto tensor = message_tensor(plan, scan, image, {});
+  if (tensor) TW_TRY(check_fill_of_varints(plan, *image));
+  return tensor;
 }
 
 // `load` gives a Tensor of its own. `map_file` gives a SharedTensor, which may be the file's pages.
